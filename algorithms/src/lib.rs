@@ -1,0 +1,1 @@
+//! Incremental graph algorithms from differential collections to collections.

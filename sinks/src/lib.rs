@@ -1,0 +1,1 @@
+//! Row changes delivered to files, databases and streams.

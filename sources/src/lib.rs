@@ -1,0 +1,1 @@
+//! Files and streams decoded into graph change records.
