@@ -1,1 +1,14 @@
 //! Row changes delivered to files, databases and streams.
+//!
+//! A view is a table with a [`Schema`], and each epoch changes it by a batch of [`Rows`]. This crate
+//! puts those batches in one order and writes them out; it knows nothing of what computed them.
+
+mod error;
+mod files;
+mod formats;
+mod rows;
+
+pub use error::{Error, Result};
+pub use files::{ChangesFile, TableFile};
+pub use formats::{OutputFormat, WriteOptions};
+pub use rows::{Column, Kind, Row, Rows, Schema, Table, Value, compare_ids};

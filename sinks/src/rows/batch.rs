@@ -1,0 +1,182 @@
+//! Row changes packed into three allocations.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Schema, Value};
+
+/// A text cell holds its offset in the arena above this many bits of length.
+const LENGTH_BITS: u32 = 26;
+
+/// A batch of row changes: each row is inserted (`diff` 1) or retracted (`diff` -1).
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Rows {
+    kinds: Vec<Kind>,
+    /// Row after row: a number's bits, or a span of `text`.
+    cells: Vec<u64>,
+    text: String,
+    diffs: Vec<i8>,
+}
+
+impl Rows {
+    /// An empty batch.
+    pub fn new(schema: &Schema) -> Self {
+        let kinds = schema.columns.iter().map(|column| column.kind).collect();
+        Self {
+            kinds,
+            ..Self::default()
+        }
+    }
+
+    /// An empty batch with room for all of `batches`.
+    pub(super) fn with_room_for<'a>(
+        schema: &Schema,
+        batches: impl IntoIterator<Item = &'a Rows>,
+    ) -> Self {
+        let (mut count, mut bytes) = (0, 0);
+        for batch in batches {
+            count += batch.len();
+            bytes += batch.text.len();
+        }
+        let mut rows = Self::new(schema);
+        rows.cells.reserve_exact(count * rows.kinds.len());
+        rows.text.reserve_exact(bytes);
+        rows.diffs.reserve_exact(count);
+        rows
+    }
+
+    /// Adds a change.
+    ///
+    /// # Panics
+    /// If the values do not fit the schema, or a text is 64 MiB or longer.
+    #[inline]
+    pub fn push(&mut self, values: &[Value<'_>], diff: i8) {
+        assert_eq!(values.len(), self.kinds.len(), "one value for each column");
+        debug_assert!(diff == 1 || diff == -1);
+        for (column, &value) in values.iter().enumerate() {
+            let cell = match (value, self.kinds[column]) {
+                (Value::Text(text), Kind::Text) => self.store(text),
+                (Value::Integer(number), Kind::Integer) => number.cast_unsigned(),
+                (Value::Float(number), Kind::Float) => number.to_bits(),
+                (_, kind) => panic!("column {column} holds values of kind {kind:?}"),
+            };
+            self.cells.push(cell);
+        }
+        self.diffs.push(diff);
+    }
+
+    /// Adds a copy of a change from another batch of the same schema.
+    #[inline]
+    pub fn push_row(&mut self, row: Row<'_>) {
+        debug_assert_eq!(self.kinds, row.rows.kinds);
+        for (&kind, &cell) in row.rows.kinds.iter().zip(row.cells()) {
+            let cell = match kind {
+                Kind::Text => self.store(row.rows.text_of(cell)),
+                Kind::Integer | Kind::Float => cell,
+            };
+            self.cells.push(cell);
+        }
+        self.diffs.push(row.diff());
+    }
+
+    /// The number of changes.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.diffs.len()
+    }
+
+    /// Whether nothing changes.
+    pub fn is_empty(&self) -> bool {
+        self.diffs.is_empty()
+    }
+
+    /// The change at `index`, which must be below [`len`](Self::len).
+    #[inline]
+    pub fn row(&self, index: usize) -> Row<'_> {
+        Row { rows: self, index }
+    }
+
+    /// The changes, in their present order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|index| self.row(index))
+    }
+
+    #[inline]
+    fn store(&mut self, text: &str) -> u64 {
+        assert!(text.len() < 1 << LENGTH_BITS, "a cell is under 64 MiB");
+        let cell = (self.text.len() as u64) << LENGTH_BITS | text.len() as u64;
+        self.text.push_str(text);
+        cell
+    }
+
+    #[inline]
+    fn text_of(&self, cell: u64) -> &str {
+        let start = (cell >> LENGTH_BITS) as usize;
+        let length = (cell & ((1 << LENGTH_BITS) - 1)) as usize;
+        &self.text[start..start + length]
+    }
+}
+
+impl PartialEq for Rows {
+    fn eq(&self, other: &Self) -> bool {
+        self.diffs == other.diffs
+            && self
+                .iter()
+                .zip(other.iter())
+                .all(|(a, b)| a.values().eq(b.values()))
+    }
+}
+
+impl fmt::Debug for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// One change in a batch.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    rows: &'a Rows,
+    index: usize,
+}
+
+impl<'a> Row<'a> {
+    /// 1 for an insertion, -1 for a retraction.
+    #[inline]
+    pub fn diff(&self) -> i8 {
+        self.rows.diffs[self.index]
+    }
+
+    /// The value in one column.
+    #[inline]
+    pub fn get(&self, column: usize) -> Value<'a> {
+        let rows = self.rows;
+        let cell = rows.cells[self.index * rows.kinds.len() + column];
+        match rows.kinds[column] {
+            Kind::Text => Value::Text(rows.text_of(cell)),
+            Kind::Integer => Value::Integer(cell.cast_signed()),
+            Kind::Float => Value::Float(f64::from_bits(cell)),
+        }
+    }
+
+    /// The values, in column order.
+    #[inline]
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Value<'a>> + use<'a> {
+        let row = *self;
+        (0..row.rows.kinds.len()).map(move |column| row.get(column))
+    }
+
+    #[inline]
+    fn cells(&self) -> &'a [u64] {
+        let width = self.rows.kinds.len();
+        &self.rows.cells[self.index * width..][..width]
+    }
+}
+
+impl fmt::Debug for Row<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:+} ", self.diff())?;
+        f.debug_list().entries(self.values()).finish()
+    }
+}

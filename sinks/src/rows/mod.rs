@@ -1,0 +1,11 @@
+//! Batches of row changes, their order, and the table that they add up to.
+
+mod batch;
+mod order;
+mod schema;
+mod table;
+
+pub use batch::{Row, Rows};
+pub use order::compare_ids;
+pub use schema::{Column, Kind, Schema, Value};
+pub use table::Table;

@@ -1,0 +1,192 @@
+//! The canonical order: by key, and a retraction before the insertion of the same key.
+//!
+//! A value is read as a sequence of 64-bit *digits* that compare as the value does. Nearly every id
+//! is settled by its first digit, so sorting and merging compare integers and seldom touch text.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::{Row, Rows, Schema, Value};
+
+/// Integers of up to this many decimal places are their own digit, below [`LONG_INTEGER`].
+const SHORT_PLACES: usize = 18;
+/// Tags the first digit of a longer integer, which holds its length.
+const LONG_INTEGER: u64 = 1 << 62;
+/// Tags a digit that holds [`DIGIT_BYTES`] of text above four bits that count the bytes left.
+const BYTES: u64 = 1 << 63;
+const DIGIT_BYTES: usize = 7;
+
+/// Orders ids: plain non-negative integers first, by value, then all others by bytes.
+pub fn compare_ids(a: &str, b: &str) -> Ordering {
+    compare_values(Value::Text(a), Value::Text(b))
+}
+
+#[inline]
+fn is_plain_integer(text: &[u8]) -> bool {
+    matches!(text, [b'0'] | [b'1'..=b'9', ..]) && text.iter().all(u8::is_ascii_digit)
+}
+
+/// The digit of `value` at `depth`, and whether another follows.
+#[inline]
+fn digit(value: Value<'_>, depth: usize) -> (u64, bool) {
+    const SIGN: u64 = 1 << 63;
+    let text = match value {
+        Value::Text(text) => text.as_bytes(),
+        Value::Integer(number) => return (number.cast_unsigned() ^ SIGN, false),
+        Value::Float(number) if number.is_sign_negative() => return (!number.to_bits(), false),
+        Value::Float(number) => return (number.to_bits() | SIGN, false),
+    };
+    let rest = if !is_plain_integer(text) {
+        &text[depth * DIGIT_BYTES..]
+    } else if text.len() <= SHORT_PLACES {
+        return (
+            text.iter()
+                .fold(0, |sum, byte| sum * 10 + u64::from(byte - b'0')),
+            false,
+        );
+    } else if depth == 0 {
+        return (LONG_INTEGER | text.len() as u64, true);
+    } else {
+        &text[(depth - 1) * DIGIT_BYTES..]
+    };
+    let head = &rest[..rest.len().min(DIGIT_BYTES)];
+    let bytes = head
+        .iter()
+        .fold(0, |bytes, &byte| bytes << 8 | u64::from(byte))
+        << (8 * (DIGIT_BYTES - head.len()));
+    let left = rest.len().min(DIGIT_BYTES + 1) as u64;
+    (BYTES | bytes << 4 | left, rest.len() > DIGIT_BYTES)
+}
+
+fn compare_values(a: Value<'_>, b: Value<'_>) -> Ordering {
+    digit(a, 0)
+        .0
+        .cmp(&digit(b, 0).0)
+        .then_with(|| match (a, b) {
+            (Value::Text(a), Value::Text(b)) => a.cmp(b),
+            _ => Ordering::Equal,
+        })
+}
+
+/// Orders two rows by their first `key` columns.
+pub(super) fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
+    (0..key)
+        .map(|column| compare_values(a.get(column), b.get(column)))
+        .find(|order| order.is_ne())
+        .unwrap_or(Ordering::Equal)
+}
+
+/// Calls `visit` for each key in order, with the `(_, index)` of its rows in no particular order.
+pub(super) fn for_each_key(rows: &Rows, key: usize, mut visit: impl FnMut(&mut [(u64, usize)])) {
+    let mut entries: Vec<_> = (0..rows.len()).map(|index| (0, index)).collect();
+    let mut ties = vec![(&mut entries[..], 0, 0)];
+    while let Some((tied, column, depth)) = ties.pop() {
+        if column == key || tied.len() < 2 {
+            continue;
+        }
+        let digit_of = |index| digit(rows.row(index).get(column), depth);
+        for (digit, index) in tied.iter_mut() {
+            *digit = digit_of(*index).0;
+        }
+        tied.sort_unstable_by_key(|&(digit, _)| digit);
+        for run in tied.chunk_by_mut(|a, b| a.0 == b.0) {
+            if run.len() > 1 && digit_of(run[0].1).1 {
+                ties.push((run, column, depth + 1));
+            } else if run.len() > 1 && column + 1 < key {
+                ties.push((run, column + 1, 0));
+            } else {
+                // Every digit has been read, so the slot can now name the key: by one of its rows.
+                let name = run[0].1 as u64;
+                run.iter_mut().for_each(|entry| entry.0 = name);
+            }
+        }
+    }
+    entries.chunk_by_mut(|a, b| a.0 == b.0).for_each(&mut visit);
+}
+
+impl Rows {
+    /// Puts the changes in the canonical order: by key, a retraction before its key's insertion.
+    pub fn sort(&mut self, schema: &Schema) {
+        let mut sorted = Rows::with_room_for(schema, [&*self]);
+        for_each_key(self, schema.key, |same_key| {
+            same_key.sort_unstable_by_key(|&(_, index)| (self.row(index).diff(), index));
+            for &(_, index) in &*same_key {
+                sorted.push_row(self.row(index));
+            }
+        });
+        *self = sorted;
+    }
+
+    /// Merges sorted batches into one sorted batch.
+    pub fn merge(schema: &Schema, mut batches: Vec<Rows>) -> Rows {
+        batches.retain(|batch| !batch.is_empty());
+        if batches.len() < 2 {
+            return batches.pop().unwrap_or_else(|| Rows::new(schema));
+        }
+        let mut merged = Rows::with_room_for(schema, &batches);
+        let mut heads: BinaryHeap<_> = batches
+            .iter()
+            .map(|rows| Head::at(rows, 0, schema.key))
+            .collect();
+        while let Some(mut head) = heads.peek_mut() {
+            merged.push_row(head.row());
+            if head.index + 1 < head.rows.len() {
+                *head = Head::at(head.rows, head.index + 1, schema.key);
+            } else {
+                PeekMut::pop(head);
+            }
+        }
+        merged
+    }
+}
+
+/// The next row of a batch that is being merged. The greatest head is the earliest row.
+struct Head<'a> {
+    first_digit: u64,
+    rows: &'a Rows,
+    index: usize,
+    key: usize,
+}
+
+impl<'a> Head<'a> {
+    #[inline]
+    fn at(rows: &'a Rows, index: usize, key: usize) -> Self {
+        let first_digit = digit(rows.row(index).get(0), 0).0;
+        Self {
+            first_digit,
+            rows,
+            index,
+            key,
+        }
+    }
+
+    fn row(&self) -> Row<'a> {
+        self.rows.row(self.index)
+    }
+}
+
+impl Ord for Head<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.first_digit.cmp(&self.first_digit).then_with(|| {
+            let (a, b) = (other.row(), self.row());
+            compare_keys(a, b, self.key).then(a.diff().cmp(&b.diff()))
+        })
+    }
+}
+
+impl PartialOrd for Head<'_> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Head<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Head<'_> {}

@@ -1,0 +1,85 @@
+//! The current rows of a view, kept in memory.
+
+use super::order::{compare_keys, for_each_key};
+use super::{Rows, Schema};
+
+/// A small table lets this many changes wait, so that it is not rebuilt on every epoch.
+const MIN_PENDING: usize = 1024;
+
+/// The rows that a stream of epochs adds up to.
+///
+/// Changes wait until they are as many as the rows and are then folded in at once. An epoch so
+/// costs, amortised, what it changes, and memory stays within a multiple of the table's size.
+#[derive(Clone, Debug)]
+pub struct Table {
+    schema: Schema,
+    settled: Rows,
+    /// Later changes, oldest first.
+    pending: Rows,
+}
+
+impl Table {
+    /// An empty table.
+    pub fn new(schema: Schema) -> Self {
+        Self {
+            settled: Rows::new(&schema),
+            pending: Rows::new(&schema),
+            schema,
+        }
+    }
+
+    /// The table's columns.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Applies one sorted epoch.
+    pub fn apply(&mut self, changes: Rows) {
+        if changes.is_empty() {
+            return;
+        }
+        let is_empty = self.settled.is_empty() && self.pending.is_empty();
+        if is_empty && changes.iter().all(|row| row.diff() > 0) {
+            self.settled = changes;
+            return;
+        }
+        changes.iter().for_each(|row| self.pending.push_row(row));
+        if self.pending.len() > self.settled.len().max(MIN_PENDING) {
+            self.settle();
+        }
+    }
+
+    /// The current rows, sorted, each an insertion.
+    pub fn rows(&mut self) -> &Rows {
+        if !self.pending.is_empty() {
+            self.settle();
+        }
+        &self.settled
+    }
+
+    fn settle(&mut self) {
+        let key = self.schema.key;
+        let pending = std::mem::replace(&mut self.pending, Rows::new(&self.schema));
+        let mut next = Rows::with_room_for(&self.schema, [&self.settled]);
+        let mut old = self.settled.iter().peekable();
+        for_each_key(&pending, key, |same_key| {
+            let latest = same_key
+                .iter()
+                .fold(0, |latest, &(_, index)| latest.max(index));
+            let change = pending.row(latest);
+            while let Some(&row) = old.peek() {
+                match compare_keys(row, change, key) {
+                    std::cmp::Ordering::Less => next.push_row(row),
+                    std::cmp::Ordering::Equal => {}
+                    std::cmp::Ordering::Greater => break,
+                }
+                old.next();
+            }
+            if change.diff() > 0 {
+                next.push_row(change);
+            }
+        });
+        old.for_each(|row| next.push_row(row));
+        self.settled = next;
+    }
+}
