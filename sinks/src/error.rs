@@ -34,6 +34,14 @@ impl Error {
         Self::new(Class::Usage, message)
     }
 
+    pub(crate) fn transient(message: String) -> Self {
+        Self::new(Class::Transient, message)
+    }
+
+    pub(crate) fn fatal(message: String) -> Self {
+        Self::new(Class::Fatal, message)
+    }
+
     /// A failure to write to `target`, which is already quoted.
     pub(crate) fn io(target: &str, cause: &io::Error) -> Self {
         let class = match cause.kind() {

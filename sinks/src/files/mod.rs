@@ -1,12 +1,13 @@
 //! The table and the changelog of a finite run.
 
 mod place;
+mod replacement;
 
 use std::path::Path;
 
 use crate::formats::{Encoder, Layout};
 use crate::{Result, Rows, Schema, WriteOptions};
-use place::{Draft, Place};
+pub(crate) use place::{Draft, Place};
 
 /// A file that holds a view's current rows.
 pub struct TableFile {
@@ -28,7 +29,7 @@ impl TableFile {
     pub fn write(&mut self, rows: &Rows) -> Result<()> {
         let replace = || {
             let mut encoder = Encoder::new(&self.layout, self.place.draft()?)?;
-            encoder.write(None, rows)?;
+            encoder.write(None, rows.iter())?;
             encoder.finish()?.publish()
         };
         replace().map_err(|cause| self.place.error(&cause))
@@ -55,7 +56,7 @@ impl ChangesFile {
 
     /// Adds an epoch. The reader of a stream gets it at once.
     pub fn append(&mut self, epoch: u64, rows: &Rows) -> Result<()> {
-        let mut written = self.encoder.write(Some(epoch), rows);
+        let mut written = self.encoder.write(Some(epoch), rows.iter());
         if self.place.is_stream() {
             written = written.and_then(|()| self.encoder.flush());
         }

@@ -1,12 +1,10 @@
 //! Where bytes go: a file that is replaced in one step, or a stream.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use super::replacement::{Replacement, folder};
 use crate::{Error, Result};
 
 /// Linux gives up on a chain of symbolic links at this length too.
@@ -60,7 +58,7 @@ impl Place {
             Target::Stream(path) => {
                 Draft::Stream(Box::new(File::options().append(true).open(path)?))
             }
-            Target::File(path) => Draft::File(sibling(path)?, path.clone()),
+            Target::File(path) => Draft::File(Replacement::new(path)?),
         })
     }
 }
@@ -88,7 +86,7 @@ fn resolve(path: &Path) -> io::Result<Target> {
                 if kind.is_some() {
                     File::options().append(true).open(&path)?;
                 }
-                sibling(&path)?;
+                Replacement::new(&path)?;
                 return Ok(Target::File(path));
             }
         }
@@ -96,49 +94,24 @@ fn resolve(path: &Path) -> io::Result<Target> {
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
-fn folder(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-/// A hidden file beside `path`, with its permissions.
-fn sibling(path: &Path) -> io::Result<NamedTempFile> {
-    let old = fs::metadata(path)
-        .ok()
-        .map(|metadata| metadata.permissions());
-    let file = tempfile::Builder::new()
-        .prefix(".graphtide-")
-        .permissions(old.clone().unwrap_or(Permissions::from_mode(0o666)))
-        .tempfile_in(folder(path))
-        .map_err(|cause| io::Error::from(cause.kind()))?;
-    if let Some(old) = old {
-        // Creation applied the umask.
-        file.as_file().set_permissions(old)?;
-    }
-    Ok(file)
-}
-
 /// New contents. A file's are invisible until published, and vanish if dropped.
 pub(crate) enum Draft {
     Stream(Box<dyn Write + Send>),
-    File(NamedTempFile, PathBuf),
+    File(Replacement),
 }
 
 impl Draft {
     pub fn publish(self) -> io::Result<()> {
         match self {
             Self::Stream(mut stream) => stream.flush(),
-            Self::File(file, path) => {
-                file.as_file().sync_data()?;
-                file.persist(path)?;
-                Ok(())
-            }
+            Self::File(replacement) => replacement.publish(),
         }
     }
 
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Stream(stream) => stream,
-            Self::File(file, _) => file.as_file_mut(),
+            Self::File(replacement) => &mut replacement.file,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Rows as bytes, in the format that a file's name or the options ask for.
 
+mod compression;
+mod parquet;
 mod text;
 
 use std::io::{self, Write};
@@ -7,8 +9,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Error, Kind, Result, Rows, Schema};
-use text::Lines;
+use self::parquet::Parquet;
+use crate::{Column, Error, Kind, Result, Row, Schema, Value};
+use compression::{Codec, Compressed};
+pub(crate) use text::JsonObject;
+use text::{Lines, Syntax};
 
 /// A file format for rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -20,6 +25,8 @@ pub enum OutputFormat {
     Tsv,
     /// One JSON object a line
     Jsonl,
+    /// Apache Parquet, compressed with Snappy
+    Parquet,
 }
 
 /// How rows are written to files.
@@ -37,7 +44,8 @@ pub struct WriteOptions {
 /// Everything that decides a file's bytes, but for its rows.
 #[derive(Clone)]
 pub(crate) struct Layout {
-    format: OutputFormat,
+    pub format: OutputFormat,
+    codec: Option<Codec>,
     verbatim: bool,
     columns: Vec<Column>,
 }
@@ -46,25 +54,41 @@ impl Layout {
     /// The layout of a current table at `path`.
     pub fn table(path: Option<&Path>, schema: &Schema, options: &WriteOptions) -> Result<Self> {
         let path = path.unwrap_or(Path::new("-"));
-        let extension = path
-            .extension()
-            .map(|text| text.to_string_lossy().to_lowercase());
-        let format = match (options.output_format, extension.as_deref()) {
+        let refuse = |why: &str| Error::usage(format!("cannot write '{}': {why}", path.display()));
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        let mut extensions = name
+            .trim_start_matches('.')
+            .split('.')
+            .skip(1)
+            .collect::<Vec<_>>();
+        let codec = extensions.last().and_then(|last| Codec::by_extension(last));
+        if codec.is_some() {
+            extensions.pop();
+        }
+        let format = match (options.output_format, extensions.pop()) {
             (Some(format), _) => format,
             (None, None | Some("csv")) => OutputFormat::Csv,
             (None, Some("tsv" | "tab")) => OutputFormat::Tsv,
             (None, Some("jsonl" | "ndjson")) => OutputFormat::Jsonl,
+            (None, Some("parquet")) => OutputFormat::Parquet,
             (None, Some(other)) => {
-                let fact = format!(
-                    "cannot write '{}': '.{other}' names no output format",
-                    path.display()
+                return Err(
+                    refuse(&format!("'.{other}' names no output format")).with_hint(
+                        "end the name in .csv, .tsv, .jsonl or .parquet, or give --output-format",
+                    ),
                 );
-                return Err(Error::usage(fact)
-                    .with_hint("end the name in .csv, .tsv or .jsonl, or give --output-format"));
             }
         };
+        if format == OutputFormat::Parquet && codec.is_some() {
+            return Err(refuse("Parquet compresses itself").with_hint("end the name in .parquet"));
+        }
         Ok(Self {
             format,
+            codec,
             verbatim: options.verbatim,
             columns: schema.columns.clone(),
         })
@@ -82,33 +106,73 @@ impl Layout {
 }
 
 /// Writes one file's bytes to `W`.
-pub(crate) struct Encoder<W: Write> {
-    lines: Lines,
-    out: W,
+pub(crate) enum Encoder<W: Write + Send> {
+    Text(Box<Lines<Compressed<W>>>),
+    Parquet(Box<Parquet<W>>),
 }
 
-impl<W: Write> Encoder<W> {
+impl<W: Write + Send> Encoder<W> {
     /// Starts a file.
     pub fn new(layout: &Layout, out: W) -> io::Result<Self> {
-        let mut lines = Lines::new(layout);
-        lines.header(&layout.columns);
-        Ok(Self { lines, out })
+        let mut encoder = Self::without_header(layout, out)?;
+        if let Self::Text(lines) = &mut encoder {
+            lines.header(&layout.columns)?;
+        }
+        Ok(encoder)
+    }
+
+    /// Continues a text file. Gzip members and zstd frames can follow one another.
+    pub fn without_header(layout: &Layout, out: W) -> io::Result<Self> {
+        let syntax = match layout.format {
+            OutputFormat::Csv => Syntax::delimited(b',', layout.verbatim),
+            OutputFormat::Tsv => Syntax::delimited(b'\t', layout.verbatim),
+            OutputFormat::Jsonl => Syntax::Json(JsonObject::new(&layout.columns)),
+            OutputFormat::Parquet => {
+                return Ok(Self::Parquet(Box::new(Parquet::new(&layout.columns, out)?)));
+            }
+        };
+        Ok(Self::Text(Box::new(Lines::new(
+            syntax,
+            Compressed::new(layout.codec, out)?,
+        ))))
     }
 
     /// Adds rows. A changelog gives their epoch.
-    pub fn write(&mut self, epoch: Option<u64>, rows: &Rows) -> io::Result<()> {
-        self.lines.write(epoch, rows, &mut self.out)
+    pub fn write<'a>(
+        &mut self,
+        epoch: Option<u64>,
+        mut rows: impl Iterator<Item = Row<'a>>,
+    ) -> io::Result<()> {
+        match epoch {
+            None => rows.try_for_each(|row| self.record(row.values())),
+            Some(epoch) => rows.try_for_each(|row| {
+                let stamp = [epoch.cast_signed(), row.diff().into()].map(Value::Integer);
+                self.record(stamp.into_iter().chain(row.values()))
+            }),
+        }
     }
 
-    /// Hands everything written so far to the reader of a stream.
+    #[inline]
+    fn record<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
+        match self {
+            Self::Text(lines) => lines.push(values),
+            Self::Parquet(parquet) => parquet.push(values),
+        }
+    }
+
+    /// Hands the lines so far to the reader of a stream. Parquet can be read only once it ends.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.lines.drain(&mut self.out)?;
-        self.out.flush()
+        match self {
+            Self::Text(lines) => lines.flush(),
+            Self::Parquet(_) => Ok(()),
+        }
     }
 
     /// Ends the file.
-    pub fn finish(mut self) -> io::Result<W> {
-        self.flush()?;
-        Ok(self.out)
+    pub fn finish(self) -> io::Result<W> {
+        match self {
+            Self::Text(lines) => lines.finish()?.finish(),
+            Self::Parquet(parquet) => parquet.finish(),
+        }
     }
 }

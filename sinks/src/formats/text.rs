@@ -2,86 +2,81 @@
 
 use std::io::{self, Write};
 
-use super::{Layout, OutputFormat};
-use crate::{Column, Rows, Value};
+use crate::{Column, Value};
 
 /// Lines are written out in pieces of about this size.
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// Turns rows into buffered lines.
-pub(super) struct Lines {
+/// Writes records as buffered lines.
+pub(crate) struct Lines<W> {
     syntax: Syntax,
     buffer: Vec<u8>,
+    out: W,
 }
 
-enum Syntax {
+pub(super) enum Syntax {
     Delimited(Delimited),
     Json(JsonObject),
 }
 
-impl Lines {
-    pub fn new(layout: &Layout) -> Self {
-        let delimited = |separator| {
-            Syntax::Delimited(Delimited {
-                separator,
-                verbatim: layout.verbatim,
-            })
-        };
-        let syntax = match layout.format {
-            OutputFormat::Csv => delimited(b','),
-            OutputFormat::Tsv => delimited(b'\t'),
-            OutputFormat::Jsonl => Syntax::Json(JsonObject::new(&layout.columns)),
-        };
+impl Syntax {
+    pub fn delimited(separator: u8, verbatim: bool) -> Self {
+        Self::Delimited(Delimited {
+            separator,
+            verbatim,
+        })
+    }
+}
+
+impl<W: Write> Lines<W> {
+    pub(super) fn new(syntax: Syntax, out: W) -> Self {
         Self {
             syntax,
             buffer: Vec::new(),
+            out,
         }
     }
 
-    pub fn header(&mut self, columns: &[Column]) {
-        if let Syntax::Delimited(_) = self.syntax {
-            self.line(columns.iter().map(|column| Value::Text(&column.name)));
-        }
-    }
-
-    pub fn write(
-        &mut self,
-        epoch: Option<u64>,
-        rows: &Rows,
-        out: &mut impl Write,
-    ) -> io::Result<()> {
-        for row in rows.iter() {
-            match epoch {
-                Some(epoch) => {
-                    let stamp = [epoch.cast_signed(), row.diff().into()].map(Value::Integer);
-                    self.line(stamp.into_iter().chain(row.values()));
-                }
-                None => self.line(row.values()),
+    pub fn header(&mut self, columns: &[Column]) -> io::Result<()> {
+        match self.syntax {
+            Syntax::Delimited(_) => {
+                self.push(columns.iter().map(|column| Value::Text(&column.name)))
             }
-            if self.buffer.len() >= BUFFER_BYTES {
-                self.drain(out)?;
-            }
+            Syntax::Json(_) => Ok(()),
         }
-        Ok(())
-    }
-
-    pub fn drain(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let written = out.write_all(&self.buffer);
-        self.buffer.clear();
-        written
     }
 
     #[inline]
-    fn line<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) {
+    pub fn push<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
         match &self.syntax {
             Syntax::Delimited(syntax) => syntax.encode(values, &mut self.buffer),
             Syntax::Json(syntax) => syntax.encode(values, &mut self.buffer),
         }
         self.buffer.push(b'\n');
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.drain()?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.drain()?;
+        self.out.flush()
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.drain()?;
+        Ok(self.out)
+    }
+
+    fn drain(&mut self) -> io::Result<()> {
+        let written = self.out.write_all(&self.buffer);
+        self.buffer.clear();
+        written
     }
 }
 
-struct Delimited {
+pub(super) struct Delimited {
     separator: u8,
     verbatim: bool,
 }

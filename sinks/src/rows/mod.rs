@@ -7,5 +7,6 @@ mod table;
 
 pub use batch::{Row, Rows};
 pub use order::compare_ids;
+pub(crate) use order::compare_keys;
 pub use schema::{Column, Kind, Schema, Value};
 pub use table::Table;

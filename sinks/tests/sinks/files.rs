@@ -156,3 +156,27 @@ fn a_changelog_appears_only_when_finished() {
         "epoch,diff,node,component\n0,1,a,x\n2,-1,a,x\n2,1,a,y\n"
     );
 }
+
+#[test]
+fn parquet_has_typed_columns() {
+    use parquet::file::reader::SerializedFileReader;
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("changes.parquet");
+    let mut file = ChangesFile::create(Some(&path), &levels(), &WriteOptions::default()).unwrap();
+    file.append(0, &scores(&[("=007", 1, 0.5, 1)])).unwrap();
+    file.append(4, &scores(&[("", -2, 0.25, -1)])).unwrap();
+    file.finish().unwrap();
+    let reader = SerializedFileReader::try_from(path.as_path()).unwrap();
+    let rows: Vec<_> = reader
+        .into_iter()
+        .map(|row| row.unwrap().to_string())
+        .collect();
+    assert_eq!(
+        rows,
+        [
+            r#"{epoch: 0, diff: 1, node: "=007", level: 1, score: 0.5}"#,
+            r#"{epoch: 4, diff: -1, node: "", level: -2, score: 0.25}"#
+        ]
+    );
+}

@@ -1,7 +1,11 @@
 //! The crate as its callers see it.
 
+mod contract;
+mod dead_letters;
+mod durable;
 mod files;
 mod rows;
+mod services;
 
 use graphtide_sinks::{Column, Kind, Rows, Schema, Value};
 
