@@ -11,7 +11,14 @@ struct Details {
     place: Option<String>,
     cause: String,
     hint: Option<String>,
-    usage: bool,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Failure,
+    Usage,
+    Transient,
 }
 
 impl Error {
@@ -20,13 +27,19 @@ impl Error {
             place: None,
             cause: cause.to_string(),
             hint: None,
-            usage: false,
+            kind: Kind::Failure,
         }))
     }
 
     pub(crate) fn usage(cause: impl fmt::Display) -> Self {
         let mut error = Self::new(cause);
-        error.0.usage = true;
+        error.0.kind = Kind::Usage;
+        error
+    }
+
+    pub(crate) fn transient(cause: impl fmt::Display) -> Self {
+        let mut error = Self::new(cause);
+        error.0.kind = Kind::Transient;
         error
     }
 
@@ -50,7 +63,24 @@ impl Error {
 
     /// Whether the remedy is a different option rather than different data.
     pub fn is_usage(&self) -> bool {
-        self.0.usage
+        self.0.kind == Kind::Usage
+    }
+
+    /// Whether trying again later may work, as when a broker is down.
+    pub fn is_transient(&self) -> bool {
+        self.0.kind == Kind::Transient
+    }
+
+    /// The cause and hint on one line, without the place.
+    pub(crate) fn reason(&self) -> String {
+        match &self.0.hint {
+            Some(hint) => format!("{}; {hint}", self.0.cause),
+            None => self.0.cause.clone(),
+        }
+    }
+
+    pub(crate) fn place(&self) -> &str {
+        self.0.place.as_deref().unwrap_or_default()
     }
 }
 

@@ -127,6 +127,19 @@ impl Layout {
             && (shape == Shape::Ids || self.index(Column::Dst).is_some())
     }
 
+    /// Whether the field at `index` is read at all.
+    pub fn reads(&self, index: usize, needs: Needs) -> bool {
+        let needed = |role| match role {
+            Column::Weight => needs.weights,
+            Column::Time => needs.times,
+            _ => true,
+        };
+        Column::ROLES
+            .into_iter()
+            .any(|role| needed(role) && self.index(role) == Some(index))
+            || self.filters.iter().any(|(field, _)| *field == index)
+    }
+
     fn is_free(&self, index: usize) -> bool {
         !self.roles.contains(&Some(index))
     }
@@ -142,16 +155,14 @@ impl Layout {
                 .into_iter()
                 .find(|&role| self.index(role) == Some(index));
             let part = match (role, needs.shape) {
-                (Some(Column::Weight), _) if !needs.weights => None,
-                (Some(Column::Time), _) if !needs.times => None,
-                (Some(Column::Src), Shape::Seeds | Shape::Ids) => Some("node"),
-                (Some(Column::Dst), Shape::Seeds | Shape::Ids) => Some("label"),
-                (role, _) => role.map(Column::name),
+                (Some(Column::Src), Shape::Seeds | Shape::Ids) => "node",
+                (Some(Column::Dst), Shape::Seeds | Shape::Ids) => "label",
+                (role, _) => role.map_or("filter", Column::name),
             };
-            let filtered = self.filters.iter().any(|(field, _)| *field == index);
-            match part.or(filtered.then_some("filter")) {
-                Some(part) => used.push(format!("{part} = {name}")),
-                None => unused.push(name),
+            if self.reads(index, needs) {
+                used.push(format!("{part} = {name}"));
+            } else {
+                unused.push(name);
             }
         }
         let unused = if unused.is_empty() {

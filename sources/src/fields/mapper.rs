@@ -1,7 +1,7 @@
 //! The one place where fields become a record.
 
 use super::number::parse_weight;
-use super::time::TimeReader;
+use super::time::{TimeReader, calendar};
 use super::{Layout, Row, Value};
 use crate::error::quote;
 use crate::format::Decoded;
@@ -43,33 +43,30 @@ impl Mapper {
     /// Adds the record of `row` to `out`, or counts it as filtered.
     #[inline(always)]
     pub fn push(&self, layout: &Layout, row: &impl Row, out: &mut Decoded) -> Result<(), Error> {
-        let key = match layout.index(Column::Key) {
-            Some(index) => Some(key(row.get(index))?),
-            None => None,
-        };
-        let op = match layout.index(Column::Op) {
-            Some(index) => op(row.get(index))?,
-            None => Op::Insert,
-        };
-        self.push_as(op, key, layout, row, out)
+        self.push_as(None, None, layout, row, out)
     }
 
-    /// Like [`Self::push`], for a format that carries the operation and key outside the row.
+    /// Like [`Self::push`], with any operation and key that come from outside the row.
     #[inline(always)]
     pub fn push_as(
         &self,
-        op: Op,
+        op: Option<Op>,
         key: Option<&str>,
         layout: &Layout,
         row: &impl Row,
         out: &mut Decoded,
     ) -> Result<(), Error> {
+        let key = match (key, layout.index(Column::Key)) {
+            (None, Some(index)) => Some(check_key(row.get(index))?),
+            _ => key,
+        };
+        let op = op_of(op, layout, row)?;
         let mut record = Record {
             key,
             ..Record::new(op, "", "")
         };
         let keyed_delete = key.is_some() && op == Op::Delete;
-        if !keyed_delete && !layout.filters.is_empty() && !matches(layout, row)? {
+        if !keyed_delete && !layout.filters.is_empty() && !matches(layout, row) {
             out.counts.filtered += 1;
             if key.is_some() {
                 out.records.push(Record {
@@ -138,6 +135,8 @@ impl Mapper {
             * match value {
                 Value::Text("") => 1.0,
                 Value::Text(text) => parse_weight(text, layout.decimal)?,
+                Value::Number(number) => number,
+                _ => return Err(unfit(value, Column::Weight)),
             };
         if self.needs.shape == Shape::Seeds {
             if !(-1.0..=1.0).contains(&weight) {
@@ -167,6 +166,9 @@ impl Mapper {
             Value::Text("") => Err(Error::new("the time is missing or empty")
                 .hint("in a window, only a delete may have no time")),
             Value::Text(text) => self.times.parse(text).map(Some),
+            Value::Number(number) => self.times.parse(&number.to_string()).map(Some),
+            Value::Time(micros) => self.times.check(micros).map(Some),
+            Value::Unfit(_) => Err(unfit(value, Column::Time)),
         }
     }
 }
@@ -199,16 +201,28 @@ fn field<'a>(layout: &Layout, row: &'a impl Row, role: Column) -> Value<'a> {
     }
 }
 
-fn matches(layout: &Layout, row: &impl Row) -> Result<bool, Error> {
-    Ok(layout
-        .filters
-        .iter()
-        .all(|(index, wanted)| match row.get(*index) {
-            Value::Text(text) => wanted.iter().any(|value| value == text),
-        }))
+fn matches(layout: &Layout, row: &impl Row) -> bool {
+    layout.filters.iter().all(|(index, wanted)| {
+        let field = row.get(*index);
+        wanted.iter().any(|value| match field {
+            Value::Text(text) => value == text,
+            Value::Number(number) => value.parse() == Ok(number),
+            Value::Time(micros) => calendar(value) == Some(micros),
+            Value::Unfit(_) => false,
+        })
+    })
 }
 
-fn op(value: Value<'_>) -> Result<Op, Error> {
+/// The operation that is `stated`, or else the row's own.
+#[inline(always)]
+pub fn op_of(stated: Option<Op>, layout: &Layout, row: &impl Row) -> Result<Op, Error> {
+    match (stated, layout.index(Column::Op)) {
+        (None, Some(index)) => read_op(row.get(index)),
+        _ => Ok(stated.unwrap_or_default()),
+    }
+}
+
+fn read_op(value: Value<'_>) -> Result<Op, Error> {
     let text = id(value, Column::Op)?;
     parse_op(text).ok_or_else(|| {
         Error::new(format!("{} is not an operation", quote(text)))
@@ -217,7 +231,7 @@ fn op(value: Value<'_>) -> Result<Op, Error> {
 }
 
 /// Checks a record's key.
-pub fn key(value: Value<'_>) -> Result<&str, Error> {
+pub fn check_key(value: Value<'_>) -> Result<&str, Error> {
     match id(value, Column::Key)? {
         "" => Err(Error::new("the key is missing or empty")
             .hint("every record of a keyed source needs its key")),
@@ -229,20 +243,36 @@ pub fn key(value: Value<'_>) -> Result<&str, Error> {
 fn id(value: Value<'_>, role: Column) -> Result<&str, Error> {
     match value {
         Value::Text(text) if text.len() <= MAX_ID_BYTES => Ok(text),
-        _ => Err(unfit(value, role.name())),
+        _ => Err(unfit(value, role)),
     }
 }
 
 #[cold]
-fn unfit(value: Value<'_>, part: &str) -> Error {
-    match value {
-        Value::Text(text) => Error::new(format!(
-            "the {part} {} is {} bytes long, over the limit of 4 KiB",
-            quote(text),
-            text.len()
-        ))
-        .hint("check the delimiter, the quotes and the choice of columns"),
-    }
+fn unfit(value: Value<'_>, role: Column) -> Error {
+    let part = role.name();
+    let (what, hint) = match value {
+        Value::Text(text) => (
+            format!(
+                "{} bytes long, over the limit of 4 KiB: {}",
+                text.len(),
+                quote(text)
+            ),
+            "check the delimiter, the quotes and the choice of columns".into(),
+        ),
+        Value::Number(number) => (
+            format!("the floating-point number {number:?}"),
+            "write it as text or as an integer".into(),
+        ),
+        Value::Time(_) => (
+            "a time".into(),
+            format!("choose another field with --{part}"),
+        ),
+        Value::Unfit(what) => (
+            what.into(),
+            format!("choose another field with --{part}; a.b is the field b inside a"),
+        ),
+    };
+    Error::new(format!("the {part} is {what}")).hint(hint)
 }
 
 fn prefix(kind: Option<&str>) -> Result<String, Error> {

@@ -57,5 +57,6 @@ pub fn same_name(a: &str, b: &str) -> bool {
         let kept = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-');
         name.chars().filter(kept).flat_map(char::to_lowercase)
     }
-    letters(a).eq(letters(b))
+    // A leading underscore marks a field of its own, such as `_id` beside `id`.
+    a.starts_with('_') == b.starts_with('_') && letters(a).eq(letters(b))
 }

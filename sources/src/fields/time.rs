@@ -18,6 +18,8 @@ const UNITS: [(&str, i128, i128); 4] = [
     ("ns", 1, i128::MAX),
 ];
 
+pub const MICROS_A_DAY: i64 = 86_400_000_000;
+
 enum Spelling {
     Usual,
     Unit { nanos: i128 },
@@ -141,7 +143,7 @@ fn count(text: &str, unit: Option<i128>) -> Option<i64> {
 }
 
 /// RFC 3339, or a date with an optional time, in UTC unless it has an offset.
-fn calendar(text: &str) -> Option<i64> {
+pub fn calendar(text: &str) -> Option<i64> {
     let pieces = Pieces::parse(text.strip_suffix(" UTC").unwrap_or(text)).ok()?;
     let moment = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     at_offset(moment, pieces.to_numeric_offset())

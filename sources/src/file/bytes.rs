@@ -41,8 +41,9 @@ pub fn encoding(label: Option<&str>) -> Result<&'static Encoding, Error> {
         })
 }
 
-/// The text of `stored`. A byte-order mark overrules `encoding`, and is dropped.
-pub fn text(stored: Bytes, encoding: &'static Encoding) -> io::Result<Bytes> {
+/// The text of `stored`, and whether it is stored as it is. A byte-order mark overrules `encoding`,
+/// and is dropped.
+pub fn text(stored: Bytes, encoding: &'static Encoding) -> io::Result<(Bytes, bool)> {
     let (magic, stored) = peek(stored)?;
     let buffered = |stored| BufReader::with_capacity(128 << 10, stored);
     let unpacked: Bytes = match magic[..] {
@@ -56,13 +57,12 @@ pub fn text(stored: Bytes, encoding: &'static Encoding) -> io::Result<Bytes> {
     let (encoding, mark_length) = Encoding::for_bom(&start).unwrap_or((encoding, 0));
     unpacked.read_exact(&mut [0; 3][..mark_length])?;
     if encoding == UTF_8 {
-        return Ok(unpacked);
+        return Ok((unpacked, start == magic));
     }
-    Ok(Box::new(
-        DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding))
-            .build(unpacked),
-    ))
+    let decoded = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding))
+        .build(unpacked);
+    Ok((Box::new(decoded), false))
 }
 
 /// The first three bytes, and a reader that still starts with them.

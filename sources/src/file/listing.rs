@@ -1,6 +1,7 @@
 //! From the paths that the user gave to the files that are read.
 
-use std::fs;
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -19,9 +20,19 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Option<u64>)>, Error> {
         if is_stdin(path) {
             files.push((path.clone(), None));
         } else {
-            add(path, 0, &mut files)?;
+            let sized = |(path, metadata): (PathBuf, Metadata)| {
+                (path, metadata.is_file().then_some(metadata.len()))
+            };
+            files.extend(files_under(path)?.into_iter().map(sized));
         }
     }
+    Ok(files)
+}
+
+/// The file at `root`, or the files of that folder in reading order.
+pub fn files_under(root: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
+    let mut files = Vec::new();
+    add(root, 0, &mut files)?;
     Ok(files)
 }
 
@@ -29,10 +40,16 @@ pub fn cannot_open(path: &Path, cause: &std::io::Error) -> Error {
     Error::new(format!("cannot open it: {cause}")).at(path.display())
 }
 
-fn add(path: &Path, depth: usize, files: &mut Vec<(PathBuf, Option<u64>)>) -> Result<(), Error> {
-    let metadata = fs::metadata(path).map_err(|cause| cannot_open(path, &cause))?;
+fn add(path: &Path, depth: usize, files: &mut Vec<(PathBuf, Metadata)>) -> Result<(), Error> {
+    let metadata = match fs::metadata(path) {
+        // Its writer renamed it while the folder was being listed.
+        Err(cause) if depth > 0 && cause.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+            return Ok(());
+        }
+        metadata => metadata.map_err(|cause| cannot_open(path, &cause))?,
+    };
     if !metadata.is_dir() {
-        files.push((path.into(), metadata.is_file().then_some(metadata.len())));
+        files.push((path.into(), metadata));
         return Ok(());
     }
     if depth == MAX_DEPTH {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::input::{Chunk, Input};
+use super::input::{Chunk, Input, Mode};
 use super::{ReadSummary, listing};
 use crate::fields::Mapper;
 use crate::format::{Decoded, RowCount};
@@ -51,9 +51,9 @@ impl FileReader {
         let total_bytes = files.iter().map(|(_, size)| *size).sum();
         let bytes_read = Arc::new(AtomicU64::new(0));
         let progress = bytes_read.clone();
-        let mut inputs = files
-            .into_iter()
-            .filter_map(move |(path, _)| Input::open(&path, &mapper, &progress).transpose());
+        let mut inputs = files.into_iter().filter_map(move |(path, _)| {
+            Input::open(&path, &mapper, &progress, Mode::Once).transpose()
+        });
         let first = inputs.next().transpose()?;
         let undirected = first.as_ref().and_then(|input| input.preamble.undirected);
         let threads = needs.threads.max(1);

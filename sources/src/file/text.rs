@@ -3,7 +3,10 @@
 use std::io::{ErrorKind, Read};
 use std::sync::Arc;
 
+use flate2::Crc;
+
 use super::bytes::{Bytes, read_failed};
+use super::input::{Mark, Mode};
 use crate::fields::Mapper;
 use crate::format::{self, Decoded, Head, Preamble, TextFormat, count_lines, too_long};
 use crate::{Error, MAX_RECORD_BYTES};
@@ -45,24 +48,32 @@ impl TextChunk {
 pub struct TextInput {
     file: Arc<str>,
     source: Bytes,
+    mode: Mode,
     /// Whether a read may wait for a writer, so that what has arrived should be handed over first.
     is_pipe: bool,
-    ended: bool,
+    /// Whether the last read met the end, which a followed file may yet move.
+    pub ended: bool,
     /// Text that was read and not yet handed over.
-    pending: Vec<u8>,
+    pub pending: Vec<u8>,
+    /// What has been handed over: its length and checksum, its lines, and its last visible byte.
+    taken: (u64, Crc),
     lines: u64,
+    last_mark: u8,
     format: Option<Arc<dyn TextFormat>>,
 }
 
 impl TextInput {
-    pub fn new(file: Arc<str>, source: Bytes, is_pipe: bool) -> Self {
+    pub fn new(file: Arc<str>, source: Bytes, is_pipe: bool, mode: Mode) -> Self {
         Self {
             file,
             source,
+            mode,
             is_pipe,
             ended: false,
             pending: Vec::new(),
+            taken: (0, Crc::new()),
             lines: 0,
+            last_mark: 0,
             format: None,
         }
     }
@@ -74,14 +85,12 @@ impl TextInput {
             let head = Head {
                 file: &self.file,
                 bytes: &self.pending,
-                complete: self.ended,
+                complete: self.is_complete(),
             };
             match format::detect(head, mapper) {
                 Ok(Some((format, preamble))) => {
                     self.format = Some(format);
-                    let rest = &self.pending[preamble.length..];
-                    // Leave no LF of a CRLF behind, to be counted as a second line end.
-                    self.take(preamble.length + usize::from(rest.starts_with(b"\n")));
+                    self.take(preamble.length);
                     return Ok(Some(preamble));
                 }
                 Ok(None) if self.ended => return Ok(None),
@@ -94,13 +103,17 @@ impl TextInput {
         }
     }
 
+    fn is_complete(&self) -> bool {
+        self.ended && self.mode != Mode::Follow
+    }
+
     /// The next chunk, or `None` at the end.
     pub fn next_chunk(&mut self) -> Result<Option<TextChunk>, Error> {
         let Some(format) = self.format.clone() else {
             return Ok(None);
         };
         loop {
-            let length = if self.ended {
+            let length = if self.is_complete() {
                 self.pending.len()
             } else {
                 format.whole_records(&self.pending)
@@ -115,6 +128,9 @@ impl TextInput {
                     lines: self.lines - lines_before,
                 }));
             }
+            if self.is_complete() {
+                format.check_end(self.last_mark)?;
+            }
             if self.ended {
                 return Ok(None);
             }
@@ -122,10 +138,44 @@ impl TextInput {
         }
     }
 
+    /// How much text has been handed over.
+    pub fn mark(&self) -> Mark {
+        Mark {
+            offset: self.taken.0,
+            checksum: self.taken.1.sum(),
+        }
+    }
+
+    /// Passes over the text before `offset`, or all of it if there is less.
+    pub fn skip_to(&mut self, offset: u64) -> Result<(), Error> {
+        while self.taken.0 < offset {
+            let wanted = (offset - self.taken.0).try_into().unwrap_or(usize::MAX);
+            if self.ended || wanted <= self.pending.len() {
+                self.take(wanted.min(self.pending.len()));
+                break;
+            }
+            // Keeps a CRLF together, to count as one line end.
+            self.take(
+                self.pending
+                    .strip_suffix(b"\r")
+                    .unwrap_or(&self.pending)
+                    .len(),
+            );
+            self.fill()?;
+        }
+        Ok(())
+    }
+
     fn take(&mut self, length: usize) -> Vec<u8> {
         let rest = self.pending.split_off(length);
-        self.lines += count_lines(&self.pending);
-        std::mem::replace(&mut self.pending, rest)
+        let taken = std::mem::replace(&mut self.pending, rest);
+        self.lines += count_lines(&taken);
+        self.last_mark = *taken.trim_ascii_end().last().unwrap_or(&self.last_mark);
+        self.taken.0 += length as u64;
+        if self.mode != Mode::Once {
+            self.taken.1.update(&taken);
+        }
+        taken
     }
 
     /// Reads more, for want of a whole record.
@@ -153,6 +203,10 @@ impl TextInput {
         match result {
             Ok(ended) => self.ended = ended,
             Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            // The rest of a compressed file is still being written.
+            Err(cause) if cause.kind() == ErrorKind::UnexpectedEof && self.mode == Mode::Follow => {
+                self.ended = true
+            }
             Err(cause) => return Err(read_failed(&cause)),
         }
         Ok(())

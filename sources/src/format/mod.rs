@@ -1,12 +1,15 @@
 //! Formats: how bytes divide into records, and records into fields.
 
+pub(crate) mod avro;
 pub(crate) mod delimited;
+pub(crate) mod json;
+pub(crate) mod parquet;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::fields::Mapper;
-use crate::{Error, Records};
+use crate::{Error, Format, Records};
 
 /// What a chunk of input turned into.
 #[derive(Default)]
@@ -38,6 +41,11 @@ pub(crate) trait TextFormat: Send + Sync {
 
     /// Decodes whole records, the last of which needs no line end.
     fn decode(&self, bytes: &[u8], out: &mut Decoded);
+
+    /// Checks the last byte of the file that is not white space.
+    fn check_end(&self, _last: u8) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// What the start of a file says about the rest.
@@ -98,11 +106,21 @@ pub(crate) type Detected = (Arc<dyn TextFormat>, Preamble);
 
 /// Works out the format of a text file, or gives `None` if `head` has no record yet.
 pub(crate) fn detect(head: Head<'_>, mapper: &Arc<Mapper>) -> Result<Option<Detected>, Error> {
+    if parquet::has_magic(head.bytes) {
+        return Err(
+            Error::new("Parquet cannot be read from a pipe or from inside gzip or zstd")
+                .hint("give the path of the plain file"),
+        );
+    }
     if memchr::memchr(0, &head.bytes[..head.bytes.len().min(4096)]).is_some() {
         return Err(Error::new("this is a binary file, not text")
             .hint("give delimited text, JSON or Parquet, plain or in gzip or zstd; save a spreadsheet as CSV, and unpack an archive; for UTF-16 with no byte-order mark pass --encoding utf-16le"));
     }
-    delimited::detect(head, mapper)
+    match mapper.options.format {
+        Some(Format::Json) => json::detect(head, mapper),
+        None if json::is_json(head) => json::detect(head, mapper),
+        _ => delimited::detect(head, mapper),
+    }
 }
 
 /// Counts line ends: LF, CRLF or a bare CR.
@@ -130,4 +148,17 @@ pub(crate) fn not_utf8() -> Error {
 pub(crate) fn too_long() -> Error {
     Error::new("the record is longer than the limit of 16 MiB")
         .hint("look for a quote that is never closed, or for missing line ends")
+}
+
+/// A number of days since 1970, as a JSON string that reads as that date.
+pub(crate) fn date_json(days: i64) -> Option<String> {
+    time_json(days.checked_mul(crate::fields::MICROS_A_DAY)?)
+}
+
+/// Microseconds since 1970, as a JSON string that reads as that time.
+pub(crate) fn time_json(micros: i64) -> Option<String> {
+    Some(format!(
+        "\"{}\"",
+        jiff::Timestamp::from_microsecond(micros).ok()?
+    ))
 }

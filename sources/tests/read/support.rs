@@ -1,9 +1,14 @@
 //! Reads bytes with flags, and shows the records as text.
 
+use std::io::Write;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
-use graphtide_sources::{Error, FileReader, Needs, Op, ReadOptions, Record, Shape};
+use graphtide_sources::{
+    DeadLetter, Error, FileReader, Needs, Op, Positions, ReadOptions, Record, Shape, Share,
+    SourceConfig, Stream,
+};
 
 pub const EDGES: Needs = Needs {
     shape: Shape::Edges,
@@ -101,4 +106,62 @@ pub fn refused_as(content: impl AsRef<[u8]>, flags: &str, needs: Needs, parts: &
 #[track_caller]
 pub fn refused(content: impl AsRef<[u8]>, flags: &str, parts: &[&str]) -> Error {
     refused_as(content, flags, EDGES, parts)
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A stream, and all that it has given.
+pub struct Run {
+    pub stream: Box<dyn Stream>,
+    pub positions: Positions,
+    pub rejected: Vec<DeadLetter>,
+}
+
+impl Run {
+    /// Opens the source that `table` describes in TOML, from positions that have been through storage.
+    pub fn open_with(
+        table: &str,
+        needs: Needs,
+        share: Share,
+        saved: &Positions,
+    ) -> Result<Self, Error> {
+        let config: SourceConfig = toml::from_str(table).unwrap();
+        let positions = bincode::deserialize(&bincode::serialize(saved).unwrap()).unwrap();
+        let stream = config.open(needs, share, &positions)?.unwrap();
+        Ok(Self {
+            stream,
+            positions,
+            rejected: Vec::new(),
+        })
+    }
+
+    pub fn open(table: &str, saved: &Positions) -> Result<Self, Error> {
+        Self::open_with(table, EDGES, Share::ALL, saved)
+    }
+
+    /// The records of one poll.
+    pub fn poll(&mut self) -> Result<Vec<String>, Error> {
+        let batch = self
+            .stream
+            .poll(Duration::from_millis(60))?
+            .unwrap_or_default();
+        self.positions.merge(&batch.positions);
+        self.rejected.extend(batch.rejected);
+        Ok(batch.records.iter().map(show).collect())
+    }
+
+    /// Polls until at least `count` records have come and the stream has caught up.
+    pub fn take(&mut self, count: usize) -> Result<String, Error> {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        let mut records = self.poll()?;
+        while records.len() < count || !self.stream.caught_up() {
+            assert!(Instant::now() < deadline, "only {records:?} came");
+            records.extend(self.poll()?);
+        }
+        Ok(records.join(" "))
+    }
 }

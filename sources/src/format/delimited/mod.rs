@@ -15,7 +15,7 @@ use split::{Fields, Line, Splitter, TextRow};
 use super::{Decoded, Rejected, TextFormat, not_utf8, too_long};
 use crate::error::quote;
 use crate::fields::{Layout, Mapper};
-use crate::{Error, MAX_RECORD_BYTES};
+use crate::{Column, Error, MAX_RECORD_BYTES};
 
 /// Decodes the rows of one table.
 pub(crate) struct Delimited {
@@ -31,6 +31,30 @@ pub(crate) struct Delimited {
 }
 
 impl Delimited {
+    /// A decoder of rows that arrive one at a time, so that only the options can describe them.
+    pub fn of_messages(mapper: Arc<Mapper>) -> Result<Self, Error> {
+        let options = &mapper.options;
+        let columns = match &options.columns[..] {
+            [] => &[Column::Src, Column::Dst],
+            columns => columns,
+        };
+        let mut splitter = Splitter::new(
+            options
+                .delimiter
+                .as_deref()
+                .map_or(Ok(b','), delimiter::stated)?,
+        );
+        splitter.comments = false;
+        Ok(Self {
+            splitter,
+            layout: Layout::by_position(columns, &[], options)?,
+            width: columns.len(),
+            header: columns.iter().map(|column| column.name().into()).collect(),
+            direction: None,
+            mapper,
+        })
+    }
+
     #[inline(always)]
     fn push(&self, row: &TextRow<'_>, width: usize, out: &mut Decoded) -> Result<(), Error> {
         if width > self.width {

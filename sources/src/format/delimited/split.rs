@@ -15,6 +15,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 #[derive(Clone)]
 pub struct Splitter {
     pub delimiter: u8,
+    /// Whether a line that starts with `#` or `%` is a comment.
+    pub comments: bool,
     ends_field: [bool; 256],
     is_padding: [bool; 256],
 }
@@ -101,6 +103,7 @@ impl Splitter {
         let aligned = delimiter == b' ';
         Self {
             delimiter,
+            comments: true,
             ends_field: std::array::from_fn(|byte| {
                 [delimiter, b'\n', b'\r'].contains(&(byte as u8)) || (aligned && blank(byte))
             }),
@@ -122,7 +125,7 @@ impl Splitter {
             at += BYTE_ORDER_MARK.len();
         }
         at = self.skip_padding(bytes, at);
-        if matches!(bytes.get(at), Some(b'#' | b'%')) {
+        if matches!(bytes.get(at), Some(b'#' | b'%')) && self.comments {
             return (Line::Comment, line_end(bytes, at));
         }
         loop {

@@ -1,0 +1,9 @@
+//! JSON: files of objects, single objects as messages, and Debezium's change events.
+
+pub(crate) mod debezium;
+mod framing;
+mod object;
+mod picker;
+
+pub(crate) use framing::{detect, is_json};
+pub(crate) use object::ObjectDecoder;
