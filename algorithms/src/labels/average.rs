@@ -1,0 +1,156 @@
+//! When a node tells its neighbours of a score.
+
+use super::seeds::Seeds;
+use crate::Node;
+use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule};
+use crate::operators::{Local, NodeSet, Partition};
+
+/// Fainter scores have no row.
+pub const LEAST_SCORE: f64 = 1e-6;
+
+/// The amount that a score of 1 sends along a weight of 1. It leaves 36 bits below a weight of
+/// 1e-9, and room for a weighted degree of 2e18.
+const ONE: f64 = (1_u128 << 66) as f64;
+
+/// A node's strongest score, which sets its tolerance.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    /// As of the end of the round before `round`, so that the order of channels does not matter.
+    settled: f32,
+    rising: f32,
+    round: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Precision {
+    decay: f64,
+    tolerance: f64,
+}
+
+/// A node's rate is the score that its neighbours know it to have.
+pub struct Average {
+    precision: Precision,
+    scales: Local<Scale>,
+    pub seeds: Seeds,
+    pub moved: NodeSet,
+}
+
+impl Precision {
+    #[inline]
+    fn score(self, received: i128, outflow: &Outflow) -> f64 {
+        if outflow.links == 0 {
+            0.0
+        } else {
+            (1.0 - self.decay) / ONE * received.to_f64() / outflow.weight
+        }
+    }
+
+    /// The score to tell in place of `told`, if that is too far from `score`.
+    #[inline]
+    fn correction(self, score: f64, told: f64, strongest: f64, outflow: &Outflow) -> Option<f64> {
+        let band = self.tolerance * strongest.max(score.abs()).max(LEAST_SCORE);
+        // A region that is cut off must drain instead of living on its own echo. The gap between
+        // this floor and the band is wider than any echo, so nodes do not flicker.
+        if score.abs() < band * self.decay / 4.0 {
+            return (told != 0.0).then_some(0.0);
+        }
+        let off = (score - told).abs();
+        let drains = told.abs() > score.abs() * (1.0 + self.decay / 2.0);
+        // Each link rounds by up to one unit; chasing less than this could go on for ever.
+        let above_noise =
+            off * outflow.weight * (ONE * self.decay / 2.0) > f64::from(outflow.links);
+        ((off > band || drains) && above_noise).then_some(score)
+    }
+}
+
+impl Rule<i128> for Average {
+    fn reviewer(
+        &mut self,
+        channel: Channel,
+        round: u64,
+    ) -> impl FnMut(Reading<'_, i128>) -> Option<f64> {
+        move |Reading {
+                  node,
+                  received,
+                  rate,
+                  outflow,
+              }| {
+            if self.seeds.includes(node) {
+                let given = self
+                    .seeds
+                    .given(node)
+                    .iter()
+                    .find(|given| given.0 == channel);
+                return Some(given.map_or(0.0, |given| given.1 * ONE));
+            }
+            self.moved.insert(node);
+            let score = self.precision.score(received, outflow);
+            let scale = &mut self.scales[node];
+            if scale.round != round {
+                (scale.settled, scale.round) = (scale.rising, round);
+            }
+            scale.rising = scale.rising.max(score.abs() as f32);
+            let correction =
+                self.precision
+                    .correction(score, rate / ONE, scale.settled.into(), outflow);
+            correction.map(|score| score * ONE)
+        }
+    }
+}
+
+impl Average {
+    pub fn new(partition: Partition, decay: f64, tolerance: f64) -> Self {
+        Self {
+            precision: Precision { decay, tolerance },
+            scales: Local::new(partition, Scale::default()),
+            seeds: Seeds::new(partition),
+            moved: NodeSet::new(partition),
+        }
+    }
+
+    /// A node's score for each label that reaches it.
+    pub fn scores(
+        &self,
+        node: Node,
+        diffusion: &Diffusion<i128>,
+    ) -> impl Iterator<Item = (Channel, f64)> {
+        let (outflow, is_seed) = (diffusion.wiring.outflow(node), self.seeds.includes(node));
+        let given = is_seed.then(|| self.seeds.given(node).iter().copied());
+        let cells = (!is_seed).then(|| diffusion.channels.at(node));
+        let computed = cells
+            .into_iter()
+            .flatten()
+            .map(|(channel, cell)| (channel, self.precision.score(cell.received, outflow)));
+        given.into_iter().flatten().chain(computed)
+    }
+
+    /// Finds a node's strongest score anew, and wakes it for the labels that are then too far off.
+    pub fn rescale(&mut self, node: Node, diffusion: &mut Diffusion<i128>) {
+        let strongest = self
+            .scores(node, diffusion)
+            .map(|score| score.1.abs() as f32)
+            .fold(0.0, f32::max);
+        let scale = &mut self.scales[node];
+        if self.seeds.includes(node) {
+            return *scale = Scale::default();
+        }
+        if strongest >= scale.rising * 0.9 {
+            return;
+        }
+        scale.rising = strongest;
+        let outflow = diffusion.wiring.outflow(node);
+        let is_off = |received, rate: f64| {
+            let score = self.precision.score(received, outflow);
+            self.precision
+                .correction(score, rate / ONE, strongest.into(), outflow)
+                .is_some()
+        };
+        let off: Vec<_> = diffusion
+            .channels
+            .at(node)
+            .filter(|(_, cell)| is_off(cell.received, cell.rate))
+            .collect();
+        off.into_iter()
+            .for_each(|(channel, _)| diffusion.wake(channel, [node]));
+    }
+}

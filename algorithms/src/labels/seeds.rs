@@ -1,0 +1,122 @@
+//! The seeds of one worker, and the channel of each label.
+
+use foldhash::HashMap;
+
+use super::Labelled;
+use crate::operators::diffuse::{Channel, Diffusion};
+use crate::operators::{Local, Numbers, Partition, Peers};
+use crate::{Name, Node};
+
+pub struct Seeds {
+    is_seed: Local<bool>,
+    given: HashMap<Node, Vec<(Channel, f64)>>,
+    /// Each label's channel and number of seeds. The same on every worker.
+    channels: HashMap<Name, (Channel, isize)>,
+    labels: HashMap<Channel, Name>,
+    numbers: Numbers,
+    unseeded: Vec<Channel>,
+}
+
+impl Seeds {
+    pub fn new(partition: Partition) -> Self {
+        let (given, channels, labels, unseeded) = Default::default();
+        let numbers = Numbers::new(Partition::new(0, 1));
+        Self {
+            is_seed: Local::new(partition, false),
+            given,
+            channels,
+            labels,
+            numbers,
+            unseeded,
+        }
+    }
+
+    #[inline]
+    pub fn includes(&self, node: Node) -> bool {
+        self.is_seed[node]
+    }
+
+    /// The scores that a seed was given.
+    pub fn given(&self, node: Node) -> &[(Channel, f64)] {
+        self.given.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn label(&self, channel: Channel) -> &Name {
+        &self.labels[&channel]
+    }
+
+    /// Applies consolidated updates and wakes what they affect. Returns the nodes to publish again.
+    pub async fn update(
+        &mut self,
+        updates: Vec<(Labelled, isize)>,
+        diffusion: &mut Diffusion<i128>,
+        peers: &Peers,
+    ) -> Vec<Node> {
+        let mut counts: Vec<_> = updates
+            .iter()
+            .map(|(seed, diff)| (seed.label.clone(), *diff))
+            .collect();
+        differential_dataflow::consolidation::consolidate(&mut counts);
+        let mut counts = peers.pool(counts).await;
+        differential_dataflow::consolidation::consolidate(&mut counts);
+        for (label, diff) in counts {
+            let (channel, seeds) = self
+                .channels
+                .entry(label.clone())
+                .or_insert_with(|| (self.numbers.allocate(), 0));
+            self.labels.insert(*channel, label);
+            *seeds += diff;
+            self.unseeded.extend((*seeds == 0).then_some(*channel));
+        }
+
+        let mut affected = Vec::new();
+        for updates in updates.chunk_by(|a, b| a.0.node == b.0.node) {
+            let node = updates[0].0.node;
+            let mut given = self.given.remove(&node).unwrap_or_default();
+            let of = |seed: &Labelled| (self.channels[&seed.label].0, seed.score.0);
+            given.retain(|old| {
+                !updates
+                    .iter()
+                    .any(|(seed, diff)| *diff < 0 && of(seed) == *old)
+            });
+            given.extend(
+                updates
+                    .iter()
+                    .filter(|(_, diff)| *diff > 0)
+                    .map(|(seed, _)| of(seed)),
+            );
+            let reaching: Vec<_> = diffusion
+                .channels
+                .at(node)
+                .map(|(channel, _)| channel)
+                .collect();
+            for channel in reaching.into_iter().chain(given.iter().map(|seed| seed.0)) {
+                diffusion.wake(channel, [node]);
+            }
+            self.is_seed[node] = !given.is_empty();
+            if !given.is_empty() {
+                self.given.insert(node, given);
+            }
+            affected.push(node);
+        }
+        // A label without seeds is zero everywhere; there is no need to let it fade.
+        for &channel in &self.unseeded {
+            diffusion
+                .channels
+                .for_each_node(channel, |node, _| affected.push(node));
+            diffusion.close(channel);
+        }
+        affected
+    }
+
+    /// Frees the labels that have lost their last seed, once their rows are retracted.
+    pub fn retire_labels(&mut self) {
+        for channel in self.unseeded.drain(..) {
+            self.labels
+                .remove(&channel)
+                .and_then(|label| self.channels.remove(&label));
+            self.numbers.release(channel);
+        }
+        self.numbers.recycle();
+    }
+}

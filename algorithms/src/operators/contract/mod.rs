@@ -1,0 +1,151 @@
+//! Contraction: nodes fall into groups, and the links between groups are the next level's graph.
+
+mod connectivity;
+mod published;
+
+pub use connectivity::Connectivity;
+pub use published::Published;
+
+use super::{
+    Accumulator, Adjacency, Global, Link, Members, NONE, Outbox, Partition, Relinked, Sum,
+};
+use crate::Node;
+
+/// Marks the group of a node whose move is being applied.
+const MOVING: Node = !NONE;
+
+/// A node's change of group. `NONE` is no group.
+pub type Move = (Node, Node);
+
+/// One level of a hierarchy: a symmetric graph, a group for each node, and the changes that are
+/// due to the graph of the groups.
+///
+/// Only links between two grouped nodes count for the next level.
+pub struct Level<W> {
+    pub links: Adjacency<W>,
+    /// Every worker knows every node's group, so relabelling a link needs no message.
+    group: Global<Node>,
+    members: Members,
+    partition: Partition,
+    /// Whether links inside a group become its self-loop, or vanish.
+    keeps_loops: bool,
+    due: Outbox<Link<W>>,
+    to_movers: Accumulator<W>,
+    to_stayers: Accumulator<W>,
+}
+
+impl<W: Sum> Level<W> {
+    pub fn new(partition: Partition, keeps_loops: bool) -> Self {
+        Self {
+            links: Adjacency::new(partition),
+            group: Global::new(NONE),
+            members: Members::new(partition),
+            partition,
+            keeps_loops,
+            due: Outbox::new(partition),
+            to_movers: Accumulator::default(),
+            to_stayers: Accumulator::default(),
+        }
+    }
+
+    #[inline]
+    pub fn group(&self, node: Node) -> Node {
+        self.group[node]
+    }
+
+    /// This worker's members of `group`.
+    pub fn members(&self, group: Node) -> impl Iterator<Item = Node> {
+        self.members.of(group)
+    }
+
+    /// Applies link changes, under the groups as they stand.
+    pub fn relink(&mut self, batches: Vec<Vec<Link<W>>>) -> Relinked<W> {
+        let relinked = self.links.apply(batches);
+        let mut pass_on = |node: Node, neighbor: Node, weight: W| {
+            let (node, neighbor) = (self.group[node], self.group[neighbor]);
+            if node != NONE && neighbor != NONE && (node != neighbor || self.keeps_loops) {
+                self.due.send(
+                    node,
+                    Link {
+                        node,
+                        neighbor,
+                        weight,
+                    },
+                );
+            }
+        };
+        for &node in relinked
+            .started
+            .iter()
+            .filter(|&&node| self.group[node] != NONE)
+        {
+            self.links
+                .links(node)
+                .for_each(|(neighbor, weight)| pass_on(node, neighbor, weight));
+        }
+        for change in &relinked.links {
+            pass_on(change.node, change.neighbor, change.new.minus(change.old));
+        }
+        relinked
+    }
+
+    /// Applies the moves of all workers, at most one for each node.
+    pub fn regroup(&mut self, moves: &[Move]) {
+        let own = moves.iter().filter(|(node, _)| self.partition.owns(*node));
+        let (mut leaving, mut joining) = (Vec::new(), Vec::new());
+        for &(node, to) in own {
+            let from = self.group[node];
+            self.members.transfer(node, from, to);
+            leaving.extend((from != NONE).then_some((from, node)));
+            joining.extend((to != NONE).then_some((to, node)));
+        }
+        moves
+            .iter()
+            .for_each(|&(node, _)| self.group[node] |= MOVING);
+        self.pass_on_links_of(leaving, W::negated);
+        moves
+            .iter()
+            .for_each(|&(node, to)| self.group[node] = to | MOVING);
+        self.pass_on_links_of(joining, |weight| weight);
+        moves.iter().for_each(|&(node, to)| self.group[node] = to);
+    }
+
+    /// Sums the links of `(group, mover)` pairs by the groups at both ends.
+    fn pass_on_links_of(&mut self, mut movers: Vec<(Node, Node)>, signed: impl Fn(W) -> W) {
+        movers.sort_unstable_by_key(|&(group, node)| u64::from(group) << 32 | u64::from(node));
+        for movers in movers.chunk_by(|a, b| a.0 == b.0) {
+            let group = movers[0].0;
+            for (neighbor, weight) in movers.iter().flat_map(|&(_, node)| self.links.links(node)) {
+                match self.group[neighbor] {
+                    other if other & NONE == NONE => {}
+                    other if other & MOVING != 0 => self.to_movers.add(other & NONE, weight),
+                    other => self.to_stayers.add(other, weight),
+                }
+            }
+            let mut pass_on = |node: Node, neighbor: Node, weight: W| {
+                if node != neighbor || self.keeps_loops {
+                    self.due.send(
+                        node,
+                        Link {
+                            node,
+                            neighbor,
+                            weight: signed(weight),
+                        },
+                    );
+                }
+            };
+            // A neighbour that also moves passes on its own half of the link.
+            self.to_movers
+                .drain(|other, weight| pass_on(group, other, weight));
+            self.to_stayers.drain(|other, weight| {
+                pass_on(group, other, weight);
+                pass_on(other, group, weight);
+            });
+        }
+    }
+
+    /// The changes to the next level since the last call.
+    pub fn take_due(&mut self) -> Outbox<Link<W>> {
+        self.due.take()
+    }
+}

@@ -1,0 +1,129 @@
+//! All channels' cells on one worker, reachable by channel and by node.
+
+use foldhash::HashMap;
+
+use super::cells::{Cell, Cells};
+use super::{Amount, Channel};
+use crate::Node;
+use crate::operators::{Global, Partition};
+
+pub struct Channels<A: Amount> {
+    partition: Partition,
+    cells: HashMap<Channel, Cells<A>>,
+    /// By slot, the sparse channels that store a cell there.
+    holders: Global<Vec<Channel>>,
+    dense: Vec<Channel>,
+    /// At least one more than any slot in use.
+    slots: usize,
+}
+
+/// One channel, open for writing.
+pub struct Open<'a, A: Amount> {
+    channel: Channel,
+    cells: &'a mut Cells<A>,
+    holders: &'a mut Global<Vec<Channel>>,
+}
+
+impl<A: Amount> Open<'_, A> {
+    #[inline]
+    pub fn cell(&mut self, slot: u32) -> &mut Cell<A> {
+        self.cells
+            .entry(slot, || self.holders[slot].push(self.channel))
+    }
+}
+
+fn forget(channels: &mut Vec<Channel>, channel: Channel) {
+    if let Some(at) = channels.iter().rposition(|&other| other == channel) {
+        channels.swap_remove(at);
+    }
+}
+
+impl<A: Amount> Channels<A> {
+    pub fn new(partition: Partition) -> Self {
+        Self {
+            partition,
+            cells: HashMap::default(),
+            holders: Global::default(),
+            dense: Vec::new(),
+            slots: 0,
+        }
+    }
+
+    /// Must precede any write to `node`.
+    #[inline]
+    pub fn admit(&mut self, node: Node) {
+        let slot = self.partition.slot(node);
+        if slot >= self.slots {
+            // Growing in steps keeps the copying of dense channels in proportion.
+            self.slots = (slot + 1).max(self.slots + self.slots / 8);
+        }
+    }
+
+    /// Opens a channel for about `writes` writes, in the form that suits its reach.
+    pub fn open(&mut self, channel: Channel, writes: usize) -> Open<'_, A> {
+        let cells = self.cells.entry(channel).or_default();
+        if !cells.is_dense() && cells.stored().max(writes) > self.slots / 4 + 16 {
+            cells.for_each(|slot, _| forget(&mut self.holders[slot], channel));
+            self.dense.push(channel);
+            *cells = cells.to_dense(self.slots);
+        } else if cells.is_dense() && cells.stored() < self.slots {
+            let mut reach = writes;
+            cells.for_each(|_, _| reach += 1);
+            if reach > self.slots / 8 {
+                *cells = cells.to_dense(self.slots);
+            } else {
+                forget(&mut self.dense, channel);
+                *cells = cells.to_sparse(|_| {});
+                cells.for_each(|slot, _| self.holders[slot].push(channel));
+            }
+        }
+        Open {
+            channel,
+            cells,
+            holders: &mut self.holders,
+        }
+    }
+
+    /// Compacts a channel that has come to rest.
+    pub fn tidy(&mut self, channel: Channel) {
+        if let Some(cells) = self
+            .cells
+            .get_mut(&channel)
+            .filter(|cells| cells.is_untidy())
+        {
+            *cells = cells.to_sparse(|slot| forget(&mut self.holders[slot], channel));
+        }
+    }
+
+    pub fn remove(&mut self, channel: Channel) {
+        match self.cells.remove(&channel) {
+            Some(cells) if cells.is_dense() => forget(&mut self.dense, channel),
+            Some(cells) => cells.for_each(|slot, _| forget(&mut self.holders[slot], channel)),
+            None => {}
+        }
+    }
+
+    /// Reads the cells of one channel.
+    pub fn reader(&self, channel: Channel) -> impl Fn(Node) -> Cell<A> {
+        let cells = self.cells.get(&channel);
+        move |node| {
+            cells
+                .map(|cells| cells.get(self.partition.slot(node) as u32))
+                .unwrap_or_default()
+        }
+    }
+
+    /// Visits the nodes that a channel reaches on this worker.
+    pub fn for_each_node(&self, channel: Channel, mut visit: impl FnMut(Node, Cell<A>)) {
+        if let Some(cells) = self.cells.get(&channel) {
+            cells.for_each(|slot, cell| visit(self.partition.node(slot as usize), cell));
+        }
+    }
+
+    /// The channels that may reach `node`, with its cell in each.
+    pub fn at(&self, node: Node) -> impl Iterator<Item = (Channel, Cell<A>)> {
+        let slot = self.partition.slot(node) as u32;
+        let channels = self.dense.iter().chain(&self.holders[slot]);
+        channels.map(move |channel| (*channel, self.cells[channel].get(slot)))
+    }
+}

@@ -1,0 +1,279 @@
+//! Diffusion: solves `x = b + c * M x`, with `c < 1`, by carrying on from the last answer.
+//!
+//! Every node sends an integer along each of its links: its *rate* times the link's weight. What a
+//! node has received is always exactly the sum of what is being sent to it, so rounding never
+//! builds up and the order of messages does not matter. A [`Rule`] compares a node's rate with what
+//! it has received, and corrects it when it is off by more than a tolerance; only differences
+//! travel. A changed link adjusts that link alone, so a hub is not rescanned until it is off.
+//!
+//! Several *channels* (sources, labels) can diffuse over the same links.
+
+mod amount;
+mod cells;
+mod channels;
+mod wiring;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+pub use amount::Amount;
+pub use channels::Channels;
+pub use wiring::{Outflow, Wiring};
+
+use super::{Accumulator, Link, Outbox, Peers, Relinked};
+use crate::{Node, Total};
+
+/// Means the same on every worker.
+pub type Channel = u32;
+
+/// What a [`Rule`] sees of a node.
+pub struct Reading<'a, A> {
+    pub node: Node,
+    pub received: A,
+    pub rate: f64,
+    pub outflow: &'a Outflow,
+}
+
+pub trait Rule<A> {
+    /// Reviews each node of `channel` that is woken or has received a change in `round`, and gives
+    /// its new rate if it should send. The answer must not depend on the order of reviews.
+    fn reviewer(
+        &mut self,
+        channel: Channel,
+        round: u64,
+    ) -> impl FnMut(Reading<'_, A>) -> Option<f64>;
+}
+
+#[derive(Default)]
+struct Pending<A> {
+    /// Corrections for changed links.
+    messages: Vec<(Node, A)>,
+    woken: Vec<Node>,
+}
+
+/// One round's messages to one worker, grouped by ascending channel.
+#[derive(Default, Serialize, Deserialize)]
+struct Batch<A> {
+    /// Each channel, and where its messages end.
+    runs: Vec<(Channel, usize)>,
+    slots: Vec<u32>,
+    amounts: Vec<A>,
+}
+
+pub struct Diffusion<A: Amount> {
+    pub wiring: Wiring,
+    pub channels: Channels<A>,
+    peers: Peers,
+    pending: HashMap<Channel, Pending<A>>,
+    outgoing: Accumulator<A>,
+    incoming: Accumulator<A>,
+    /// Nodes whose rate has just changed, with the old and the new.
+    fired: Vec<(Node, f64, f64)>,
+    round: u64,
+    received: i128,
+}
+
+impl<A: Amount> Diffusion<A> {
+    /// If `dead_ends_return`, a node without links has one of weight 1 to the channel's own node.
+    pub fn new(peers: Peers, dead_ends_return: bool) -> Self {
+        Self {
+            wiring: Wiring::new(peers.partition(), dead_ends_return),
+            channels: Channels::new(peers.partition()),
+            peers,
+            pending: HashMap::default(),
+            outgoing: Accumulator::default(),
+            incoming: Accumulator::default(),
+            fired: Vec::new(),
+            round: 0,
+            received: 0,
+        }
+    }
+
+    /// Makes room for this worker's new nodes. It must precede their links.
+    pub fn admit(&mut self, nodes: &[(Node, isize)]) {
+        nodes
+            .iter()
+            .for_each(|&(node, _)| self.channels.admit(node));
+    }
+
+    /// Applies link changes, and wakes their nodes in every channel that reaches them.
+    pub async fn relink(&mut self, links: Outbox<Link<Total>>) -> Relinked<Total> {
+        let relinked = self.wiring.apply(self.peers.route(links).await.batches);
+        let started = relinked.started.iter().map(|&node| (node, None));
+        for (node, changes) in started.chain(
+            relinked
+                .by_node()
+                .map(|(node, changes)| (node, Some(changes))),
+        ) {
+            for (channel, cell) in self.channels.at(node) {
+                let rate = cell.rate.into();
+                if rate != 0.0 || !cell.received.is_nil() {
+                    let pending = self.pending.entry(channel).or_default();
+                    pending.woken.push(node);
+                    self.wiring
+                        .correct(channel, node, rate, changes, &mut pending.messages);
+                }
+            }
+        }
+        relinked
+    }
+
+    /// Has `nodes` reviewed when `channel` next settles.
+    pub fn wake(&mut self, channel: Channel, nodes: impl IntoIterator<Item = Node>) {
+        let woken = &mut self.pending.entry(channel).or_default().woken;
+        woken.extend(nodes.into_iter().inspect(|&node| self.channels.admit(node)));
+    }
+
+    /// Forgets a channel. Every worker must do the same.
+    pub fn close(&mut self, channel: Channel) {
+        self.channels
+            .for_each_node(channel, |_, cell| self.received -= cell.received.wide());
+        self.channels.remove(channel);
+        self.pending.remove(&channel);
+    }
+
+    pub fn owns(&self, node: Node) -> bool {
+        self.peers.partition().owns(node)
+    }
+
+    /// What this worker's nodes have received, over all channels.
+    pub fn received(&self) -> i128 {
+        self.received
+    }
+
+    /// The channels that must settle, in order, on any worker.
+    pub async fn unsettled(&self) -> Vec<Channel> {
+        let mut channels = self
+            .peers
+            .pool(self.pending.keys().copied().collect())
+            .await;
+        channels.sort_unstable();
+        channels.dedup();
+        channels
+    }
+
+    /// Runs rounds until `rule` is content with every node of the ordered `channels`.
+    pub async fn settle(&mut self, channels: &[Channel], rule: &mut impl Rule<A>) {
+        let mut outgoing = self.empty_batches();
+        self.round += 1;
+        // A link's correction can be far too large for a moment, even wrapped around. Its node is
+        // reviewed before anything is delivered, which cancels the excess.
+        for &channel in channels {
+            let Some(Pending { messages, woken }) = self.pending.remove(&channel) else {
+                continue;
+            };
+            messages
+                .into_iter()
+                .for_each(|(node, amount)| self.outgoing.add(node, amount));
+            let slots = woken
+                .iter()
+                .map(|&node| self.peers.partition().slot(node) as u32)
+                .collect();
+            self.review(channel, woken.len(), slots, rule);
+            self.send(channel, &mut outgoing);
+        }
+        loop {
+            let sending = outgoing.iter().any(|batch| !batch.runs.is_empty());
+            let incoming = self
+                .peers
+                .exchange(outgoing.into_iter().map(|batch| (batch, sending)).collect())
+                .await;
+            if incoming.iter().all(|(_, sending)| !sending) {
+                break;
+            }
+            self.round += 1;
+            outgoing = self.empty_batches();
+            let mut runs: Vec<_> = incoming
+                .iter()
+                .flat_map(|(batch, _)| batch.runs())
+                .collect();
+            runs.sort_by_key(|run| run.0);
+            for runs in runs.chunk_by(|a, b| a.0 == b.0) {
+                let messages = runs.iter().map(|run| run.1.len()).sum();
+                self.incoming.expect(messages);
+                for (_, slots, amounts) in runs {
+                    slots
+                        .iter()
+                        .zip(*amounts)
+                        .for_each(|(&slot, &amount)| self.incoming.add(slot, amount));
+                }
+                self.review(runs[0].0, messages / runs.len(), Vec::new(), rule);
+                self.send(runs[0].0, &mut outgoing);
+            }
+        }
+        channels
+            .iter()
+            .for_each(|&channel| self.channels.tidy(channel));
+    }
+
+    fn empty_batches(&self) -> Vec<Batch<A>> {
+        (0..self.peers.partition().workers())
+            .map(|_| Batch::default())
+            .collect()
+    }
+
+    /// Delivers `incoming`, and reviews its nodes and the `woken` slots: about `reach` in all.
+    fn review(&mut self, channel: Channel, reach: usize, woken: Vec<u32>, rule: &mut impl Rule<A>) {
+        let partition = self.peers.partition();
+        let mut cells = self.channels.open(channel, reach);
+        let mut reviewer = rule.reviewer(channel, self.round);
+        let mut received = 0;
+        let mut review = |slot: u32, amount: A| {
+            let (cell, node) = (cells.cell(slot), partition.node(slot as usize));
+            cell.received = cell.received.plus(amount);
+            received += amount.wide();
+            let (old, outflow) = (cell.rate.into(), self.wiring.outflow(node));
+            let rate = reviewer(Reading {
+                node,
+                received: cell.received,
+                rate: old,
+                outflow,
+            })
+            .map(A::rate);
+            if let Some(rate) = rate.filter(|&rate| rate != cell.rate) {
+                cell.rate = rate;
+                self.fired.push((node, old, rate.into()));
+            }
+        };
+        woken
+            .into_iter()
+            .for_each(|slot| review(slot, A::default()));
+        self.incoming.drain(review);
+        self.received += received;
+    }
+
+    /// Sends the differences of the nodes that fired, combined for each target.
+    fn send(&mut self, channel: Channel, batches: &mut [Batch<A>]) {
+        let links = self
+            .fired
+            .iter()
+            .map(|fired| self.wiring.outflow(fired.0).links as usize)
+            .sum();
+        self.outgoing.expect(links);
+        for (node, old, new) in self.fired.drain(..) {
+            self.wiring
+                .spread(channel, node, old, new, &mut self.outgoing);
+        }
+        let partition = self.peers.partition();
+        self.outgoing.drain(|node, amount| {
+            let batch = &mut batches[partition.owner(node)];
+            batch.slots.push(partition.slot(node) as u32);
+            batch.amounts.push(amount);
+        });
+        for batch in batches {
+            if batch.slots.len() > batch.runs.last().map_or(0, |run| run.1) {
+                batch.runs.push((channel, batch.slots.len()));
+            }
+        }
+    }
+}
+
+impl<A> Batch<A> {
+    fn runs(&self) -> impl Iterator<Item = (Channel, &[u32], &[A])> {
+        let starts = std::iter::once(0).chain(self.runs.iter().map(|run| run.1));
+        let runs = self.runs.iter().zip(starts);
+        runs.map(|(&(channel, end), start)| {
+            (channel, &self.slots[start..end], &self.amounts[start..end])
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! The links that diffusion runs over, and what a rate sends along them.
+
+use super::{Amount, Channel};
+use crate::operators::{Accumulator, Adjacency, Link, LinkChange, Local, Partition, Relinked, Sum};
+use crate::{Node, Total};
+
+/// A summary of one node's links.
+#[derive(Clone, Copy, Default)]
+pub struct Outflow {
+    /// Their total weight.
+    pub weight: f64,
+    pub links: u32,
+    /// Whether they may differ in weight. If not, `first` is the weight of each.
+    mixed: bool,
+    first: f64,
+}
+
+pub struct Wiring {
+    links: Adjacency<Total>,
+    totals: Local<Total>,
+    outflows: Local<Outflow>,
+    dead_ends_return: bool,
+}
+
+/// The change in what a link carries. Both terms are functions of the state alone, so they cancel
+/// exactly against earlier and later ones.
+#[inline]
+fn difference<A: Amount>(old: f64, new: f64) -> A {
+    A::of(new).minus(A::of(old))
+}
+
+impl Wiring {
+    pub(super) fn new(partition: Partition, dead_ends_return: bool) -> Self {
+        let (totals, outflows) = (
+            Local::new(partition, Total::default()),
+            Local::new(partition, Outflow::default()),
+        );
+        Self {
+            links: Adjacency::new(partition),
+            totals,
+            outflows,
+            dead_ends_return,
+        }
+    }
+
+    #[inline]
+    pub fn outflow(&self, node: Node) -> &Outflow {
+        &self.outflows[node]
+    }
+
+    /// The number of links on this worker.
+    pub fn link_count(&self) -> usize {
+        self.links.link_count()
+    }
+
+    pub(super) fn apply(&mut self, batches: Vec<Vec<Link<Total>>>) -> Relinked<Total> {
+        let relinked = self.links.apply(batches);
+        for &node in &relinked.started {
+            let weights = || self.links.links(node).map(|(_, weight)| weight);
+            let first = weights().next().unwrap_or_default();
+            self.totals[node] = weights().fold(Total::default(), Total::plus);
+            let mixed = weights().any(|weight| weight != first);
+            self.outflows[node] = Outflow {
+                mixed,
+                first: first.to_f64(),
+                ..Outflow::default()
+            };
+        }
+        for &LinkChange { node, old, new, .. } in &relinked.links {
+            self.totals[node] = self.totals[node].plus(new.minus(old));
+            let outflow = &mut self.outflows[node];
+            outflow.mixed |= !new.is_nil() && new.to_f64() != outflow.first;
+        }
+        for node in relinked.nodes() {
+            let outflow = &mut self.outflows[node];
+            outflow.weight = self.totals[node].to_f64();
+            outflow.links = self.links.neighbors(node).len() as u32;
+        }
+        relinked
+    }
+
+    /// The messages due when `node`, sending at `rate`, has had these `changes` or its first links.
+    pub(super) fn correct<A: Amount>(
+        &self,
+        channel: Channel,
+        node: Node,
+        rate: f64,
+        changes: Option<&[LinkChange<Total>]>,
+        messages: &mut Vec<(Node, A)>,
+    ) {
+        if rate == 0.0 {
+            return;
+        }
+        let mut send = |target, old: f64, new: f64| {
+            messages.push((target, difference(rate * old, rate * new)))
+        };
+        match changes {
+            Some(changes) => changes
+                .iter()
+                .for_each(|change| send(change.neighbor, change.old.to_f64(), change.new.to_f64())),
+            None => self
+                .links
+                .links(node)
+                .for_each(|(target, weight)| send(target, 0.0, weight.to_f64())),
+        }
+        if self.dead_ends_return {
+            let (was_dead, is_dead) = (changes.is_none(), self.outflows[node].links == 0);
+            send(channel, f64::from(was_dead), f64::from(is_dead));
+        }
+    }
+
+    /// Adds the messages due when `node` goes from rate `old` to `new`.
+    #[inline]
+    pub(super) fn spread<A: Amount>(
+        &self,
+        channel: Channel,
+        node: Node,
+        old: f64,
+        new: f64,
+        sums: &mut Accumulator<A>,
+    ) {
+        let along = |weight: f64| difference(old * weight, new * weight);
+        match self.outflows[node] {
+            Outflow { links: 0, .. } if self.dead_ends_return => sums.add(channel, along(1.0)),
+            Outflow {
+                mixed: false,
+                first,
+                ..
+            } => sums.add_to_all(self.links.neighbors(node), along(first)),
+            _ => self
+                .links
+                .links(node)
+                .for_each(|(target, weight)| sums.add(target, along(weight.to_f64()))),
+        }
+    }
+}

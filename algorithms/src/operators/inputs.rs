@@ -1,0 +1,140 @@
+//! A graph's collections as inputs of a tuned operator.
+
+use differential_dataflow::consolidation::consolidate;
+
+use super::{Input, Link, Local, Operator, Outbox, Sum};
+use crate::{Collection, Edge, Graph, Name, Node};
+
+/// Which ends of an edge store it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Directions {
+    /// The source.
+    Forward,
+    /// The destination.
+    Backward,
+    /// Both; a self-loop is stored once.
+    Both,
+    /// Both; self-loops are dropped.
+    BothWithoutLoops,
+    /// Both; a self-loop counts twice.
+    BothDoublingLoops,
+}
+
+impl Graph<'_> {
+    /// The directions in which a walk follows edges.
+    pub fn walk(&self) -> Directions {
+        if self.undirected {
+            Directions::Both
+        } else {
+            Directions::Forward
+        }
+    }
+}
+
+impl<'scope> Operator<'scope> {
+    /// The edges, as links addressed to the workers that store them. `weigh` gets an edge's
+    /// weight and the difference of its update.
+    pub fn links<W: Sum>(
+        &mut self,
+        edges: &Collection<'scope, Edge>,
+        directions: Directions,
+        weigh: impl Fn(f64, isize) -> W + 'static,
+    ) -> Input<Outbox<Link<W>>> {
+        let peers = self.peers();
+        self.fold(
+            edges.clone(),
+            move || peers.outbox(),
+            move |outbox, edge, diff| {
+                let (Edge { src, dst, .. }, weight) = (edge, weigh(edge.weight.0, diff));
+                let (forward, backward) = match directions {
+                    Directions::Forward => (true, false),
+                    Directions::Backward => (false, true),
+                    Directions::Both => (true, src != dst),
+                    Directions::BothWithoutLoops => (src != dst, src != dst),
+                    Directions::BothDoublingLoops => (true, true),
+                };
+                if forward {
+                    outbox.send(
+                        src,
+                        Link {
+                            node: src,
+                            neighbor: dst,
+                            weight,
+                        },
+                    );
+                }
+                if backward {
+                    outbox.send(
+                        dst,
+                        Link {
+                            node: dst,
+                            neighbor: src,
+                            weight,
+                        },
+                    );
+                }
+            },
+        )
+    }
+
+    /// A set of nodes, each at its owner. Read it with [`Input::net`].
+    pub fn nodes(&mut self, nodes: &Collection<'scope, Node>) -> Input<Vec<(Node, isize)>> {
+        self.by_node(nodes.clone(), |node| *node)
+    }
+
+    /// The names of this worker's nodes.
+    pub fn names(&mut self, graph: &Graph<'scope>) -> Names {
+        let names = Local::new(self.peers().partition(), Name::default());
+        Names {
+            input: self.by_node(graph.names.clone(), |named| named.0),
+            names,
+            departed: Vec::new(),
+        }
+    }
+}
+
+impl<D: Ord> Input<Vec<(D, isize)>> {
+    /// This epoch's updates, in order and consolidated.
+    pub fn net(&self) -> Vec<(D, isize)> {
+        let mut updates = self.take();
+        consolidate(&mut updates);
+        updates
+    }
+}
+
+/// The names of one worker's nodes. A node keeps its name for as long as it exists.
+pub struct Names {
+    input: Input<Vec<((Node, Name), isize)>>,
+    names: Local<Name>,
+    departed: Vec<Node>,
+}
+
+impl Names {
+    /// Takes in this epoch's names. A node that leaves keeps its name until the next call, for
+    /// the sake of its retractions.
+    pub fn advance(&mut self) {
+        for node in self.departed.drain(..) {
+            self.names.take(node);
+        }
+        let mut updates = self.input.take();
+        if updates.iter().any(|(_, diff)| *diff < 0) {
+            consolidate(&mut updates);
+        }
+        for ((node, name), diff) in updates {
+            if diff > 0 {
+                self.names[node] = name;
+            } else {
+                self.departed.push(node);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<Node> for Names {
+    type Output = Name;
+
+    #[inline]
+    fn index(&self, node: Node) -> &Name {
+        &self.names[node]
+    }
+}

@@ -1,0 +1,33 @@
+//! The tuned operators that the algorithms share, and the parts they are made of.
+//!
+//! A tuned operator is a differential operator: updates in, updates out, partitioned by node.
+//! Its logic is an `async` function that all workers run together, once for each epoch; see
+//! [`Operator`].
+
+mod accumulator;
+mod adjacency;
+mod builder;
+pub(crate) mod contract;
+pub(crate) mod diffuse;
+mod inputs;
+mod members;
+mod node_map;
+mod numbers;
+mod peers;
+mod report;
+mod sum;
+pub(crate) mod wide;
+
+pub use accumulator::Accumulator;
+pub use adjacency::{Adjacency, Link, LinkChange, Relinked};
+pub use builder::{Feed, Input, Operator, Output, Pause};
+pub use inputs::{Directions, Names};
+pub(crate) use members::Members;
+pub use node_map::{Global, Local, NodeSet, Partition};
+pub use numbers::Numbers;
+pub use peers::{Inbox, Outbox, Peers};
+pub use report::{Figure, Report};
+pub use sum::Sum;
+
+/// Stands for no node, cluster or position.
+pub const NONE: crate::Node = u32::MAX >> 1;

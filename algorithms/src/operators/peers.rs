@@ -1,0 +1,264 @@
+//! Rounds of messages between the workers of one operator, over a timely channel.
+
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io::Write;
+use std::rc::Rc;
+use std::task::Poll;
+
+use timely::ExchangeData;
+use timely::bytes::arc::Bytes;
+use timely::communication::{Bytesable, Pull, Push};
+use timely::worker::Worker;
+
+use super::Partition;
+use crate::Node;
+
+/// The workers that run an operator together.
+///
+/// In a round each worker sends every other exactly one message, so a round ends after a single
+/// hop, with no progress traffic. Every worker must make the same calls in the same order.
+#[derive(Clone)]
+pub struct Peers {
+    partition: Partition,
+    channel: Rc<RefCell<Channel>>,
+}
+
+struct Channel {
+    senders: Vec<Box<dyn Push<Parcel>>>,
+    receiver: Box<dyn Pull<Parcel>>,
+    /// By sender. Timely keeps each sender's order, and a fast one may be a round ahead.
+    arrived: Vec<VecDeque<Content>>,
+}
+
+impl Peers {
+    pub(super) fn new(worker: &Worker, operator: Rc<[usize]>) -> Self {
+        let (senders, receiver) = worker.allocate(worker.new_identifier(), operator);
+        let arrived = senders.iter().map(|_| VecDeque::new()).collect();
+        let channel = Rc::new(RefCell::new(Channel {
+            senders,
+            receiver,
+            arrived,
+        }));
+        Self {
+            partition: Partition::new(worker.index(), worker.peers()),
+            channel,
+        }
+    }
+
+    /// How nodes are dealt to the workers.
+    pub fn partition(&self) -> Partition {
+        self.partition
+    }
+
+    /// Sends `messages[w]` to worker `w`, and returns what each worker sent to this one.
+    pub async fn exchange<M: ExchangeData>(&self, messages: Vec<M>) -> Vec<M> {
+        assert_eq!(messages.len(), self.partition.workers());
+        let contents = messages
+            .into_iter()
+            .map(|message| Content::Typed(Box::new(message), OnceCell::new()));
+        self.round(contents.collect())
+            .await
+            .into_iter()
+            .map(Content::open)
+            .collect()
+    }
+
+    async fn round(&self, contents: Vec<Content>) -> Vec<Content> {
+        let from = self.partition.index();
+        for (to, content) in contents.into_iter().enumerate() {
+            let mut channel = self.channel.borrow_mut();
+            if to == from {
+                channel.arrived[from].push_back(content);
+            } else {
+                channel.senders[to].send(Parcel { from, content });
+                channel.senders[to].done();
+            }
+        }
+        poll_fn(|_| {
+            let Channel {
+                receiver, arrived, ..
+            } = &mut *self.channel.borrow_mut();
+            while let Some(parcel) = receiver.recv() {
+                arrived[parcel.from].push_back(parcel.content);
+            }
+            if arrived.iter().any(VecDeque::is_empty) {
+                return Poll::Pending;
+            }
+            Poll::Ready(arrived.iter_mut().filter_map(VecDeque::pop_front).collect())
+        })
+        .await
+    }
+
+    /// Gives every worker each worker's message, in worker order.
+    pub async fn share<M: ExchangeData + Clone>(&self, message: M) -> Vec<M> {
+        self.exchange(vec![message; self.partition.workers()]).await
+    }
+
+    /// Gives every worker all workers' items, in the same order.
+    pub async fn pool<T: ExchangeData + Clone>(&self, items: Vec<T>) -> Vec<T> {
+        let mut shared = self.share(items).await.into_iter();
+        let mut all = shared.next().unwrap_or_default();
+        shared.for_each(|items| all.extend(items));
+        all
+    }
+
+    /// Gives worker 0 each worker's message, in worker order, and the others nothing.
+    pub async fn gather<M: ExchangeData>(&self, message: M) -> Vec<M> {
+        let mut message = Some(message);
+        let messages = (0..self.partition.workers()).map(|_| message.take());
+        self.exchange(messages.collect()).await.into_iter().flatten().collect()
+    }
+
+    /// Whether any worker says yes.
+    pub async fn any(&self, yes: bool) -> bool {
+        self.share(yes).await.contains(&true)
+    }
+
+    /// An empty outbox.
+    pub fn outbox<T>(&self) -> Outbox<T> {
+        Outbox::new(self.partition)
+    }
+
+    /// Delivers every worker's outbox.
+    pub async fn route<T: ExchangeData>(&self, outbox: Outbox<T>) -> Inbox<T> {
+        let sent = outbox.boxes.iter().flatten().map(Vec::len).sum::<usize>();
+        let messages = outbox.boxes.into_iter().map(|batches| (batches, sent));
+        let mut inbox = Inbox {
+            batches: Vec::new(),
+            sent: 0,
+        };
+        for (batches, sent) in self.exchange(messages.collect()).await {
+            inbox.batches.extend(batches);
+            inbox.sent += sent;
+        }
+        inbox
+    }
+}
+
+/// Items on their way to other workers.
+pub struct Outbox<T> {
+    partition: Partition,
+    /// Bounded batches, so that nothing is copied as a box grows and the receiver frees as it reads.
+    boxes: Vec<Vec<Vec<T>>>,
+}
+
+impl<T> Outbox<T> {
+    const BATCH: usize = 1 << 14;
+
+    /// An empty outbox.
+    pub fn new(partition: Partition) -> Self {
+        Self {
+            partition,
+            boxes: (0..partition.workers()).map(|_| vec![Vec::new()]).collect(),
+        }
+    }
+
+    /// Addresses `item` to the owner of `node`.
+    #[inline]
+    pub fn send(&mut self, node: Node, item: T) {
+        self.send_to_worker(self.partition.owner(node), item);
+    }
+
+    /// Addresses `item` to a worker.
+    #[inline]
+    pub fn send_to_worker(&mut self, worker: usize, item: T) {
+        let batches = &mut self.boxes[worker];
+        match batches.last_mut() {
+            Some(batch) if batch.len() < Self::BATCH => batch.push(item),
+            _ => {
+                let mut batch = Vec::with_capacity(Self::BATCH);
+                batch.push(item);
+                batches.push(batch);
+            }
+        }
+    }
+
+    /// Leaves the outbox empty, and returns what it held.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.partition))
+    }
+}
+
+/// What one worker received in a round, in the order of the senders and then of sending.
+pub struct Inbox<T> {
+    /// The items.
+    pub batches: Vec<Vec<T>>,
+    /// How many items all workers sent, to anyone. Zero tells every worker to leave a loop.
+    pub sent: usize,
+}
+
+impl<T> IntoIterator for Inbox<T> {
+    type Item = T;
+    type IntoIter = std::iter::Flatten<std::vec::IntoIter<Vec<T>>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.batches.into_iter().flatten()
+    }
+}
+
+trait Message: Any + Send {
+    fn encode(&self) -> Vec<u8>;
+}
+
+impl<M: ExchangeData> Message for M {
+    fn encode(&self) -> Vec<u8> {
+        bincode::serialize(self).expect("messages serialize")
+    }
+}
+
+/// A message of any type. It is serialized only if it leaves the process.
+enum Content {
+    Typed(Box<dyn Message>, OnceCell<Vec<u8>>),
+    Encoded(Bytes),
+}
+
+impl Content {
+    fn open<M: ExchangeData>(self) -> M {
+        let opened = match self {
+            Self::Typed(message, _) => (message as Box<dyn Any>)
+                .downcast()
+                .ok()
+                .map(|message| *message),
+            Self::Encoded(bytes) => bincode::deserialize(&bytes).ok(),
+        };
+        opened.expect("all workers take the same rounds")
+    }
+
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Typed(message, encoded) => encoded.get_or_init(|| message.as_ref().encode()),
+            Self::Encoded(bytes) => bytes,
+        }
+    }
+}
+
+struct Parcel {
+    from: usize,
+    content: Content,
+}
+
+impl Bytesable for Parcel {
+    fn from_bytes(mut bytes: Bytes) -> Self {
+        let header = bytes.extract_to(8)[..].try_into().expect("eight bytes");
+        Self {
+            from: u64::from_le_bytes(header) as usize,
+            content: Content::Encoded(bytes),
+        }
+    }
+
+    /// Timely expects messages to keep eight-byte alignment.
+    fn length_in_bytes(&self) -> usize {
+        8 + self.content.bytes().len().next_multiple_of(8)
+    }
+
+    fn into_bytes<W: Write>(&self, writer: &mut W) {
+        let content = self.content.bytes();
+        let padding = &[0; 8][..self.length_in_bytes() - 8 - content.len()];
+        for part in [&(self.from as u64).to_le_bytes(), content, padding] {
+            writer.write_all(part).expect("timely reserved the length");
+        }
+    }
+}
