@@ -109,7 +109,11 @@ impl Peers {
     pub async fn gather<M: ExchangeData>(&self, message: M) -> Vec<M> {
         let mut message = Some(message);
         let messages = (0..self.partition.workers()).map(|_| message.take());
-        self.exchange(messages.collect()).await.into_iter().flatten().collect()
+        self.exchange(messages.collect())
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Whether any worker says yes.

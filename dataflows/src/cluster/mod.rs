@@ -1,0 +1,167 @@
+//! Where the workers run: threads of this process, or several processes joined by TCP.
+
+mod handshake;
+mod local;
+mod mesh;
+
+use std::any::Any;
+use std::net::TcpStream;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::Args;
+use timely::CommunicationConfig;
+use timely::communication::Hooks;
+use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
+use timely::communication::allocator::{AllocatorBuilder, ProcessBuilder};
+
+pub use local::LEADER_VARIABLE;
+
+use crate::blueprint::Blueprint;
+use crate::failure::{Attempting, Failure, Result};
+use handshake::Credentials;
+use mesh::Membership;
+
+const SECRET_VARIABLE: &str = "GRAPHTIDE_SECRET";
+
+#[derive(Clone, Debug, Default, Args)]
+#[command(next_help_heading = "Threads and processes")]
+pub struct ClusterOptions {
+    /// Threads in each process [default: the cores, shared among local processes]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+    /// Start this many processes on this machine
+    #[arg(long, value_name = "N", conflicts_with = "hosts", value_parser = clap::value_parser!(u16).range(1..=256))]
+    processes: Option<u16>,
+    /// Join a cluster: a file with one host:port a line. Off loopback, set GRAPHTIDE_SECRET too
+    #[arg(long, value_name = "FILE", requires = "process")]
+    hosts: Option<PathBuf>,
+    /// This process's line of --hosts, from 0. Process 0 reads the input and writes the results
+    #[arg(long, value_name = "I", requires = "hosts")]
+    process: Option<usize>,
+}
+
+/// This process's place among the others, with its sockets open.
+pub struct Network {
+    index: usize,
+    workers: usize,
+    /// By process; `None` for this one.
+    sockets: Vec<Option<TcpStream>>,
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+impl ClusterOptions {
+    /// Whether this is process 0.
+    pub fn leads(&self) -> bool {
+        self.process.unwrap_or(0) == 0
+    }
+
+    fn workers(&self, local_processes: usize) -> usize {
+        self.workers
+            .map_or((cores() / local_processes).max(1), usize::from)
+    }
+
+    /// Gathers the other processes and sends them the blueprint. They must have been given the
+    /// same `job`.
+    pub fn lead(&self, blueprint: &Blueprint, job: &str) -> Result<Network> {
+        let processes = usize::from(self.processes.unwrap_or(1));
+        match self.membership(job)? {
+            Some(membership) => membership.lead(membership.listen()?, blueprint, || Ok(())),
+            None if processes > 1 => local::lead(processes, self.workers(processes), blueprint),
+            None => Ok(Network {
+                index: 0,
+                workers: self.workers(1),
+                sockets: vec![None],
+            }),
+        }
+    }
+
+    /// Joins process 0, and returns its blueprint.
+    pub fn follow(&self, job: &str) -> Result<(Network, Blueprint)> {
+        self.membership(job)?
+            .expect("a follower has hosts")
+            .follow()
+    }
+
+    fn membership(&self, job: &str) -> Result<Option<Membership>> {
+        let Some((path, index)) = self.hosts.as_ref().zip(self.process) else {
+            return Ok(None);
+        };
+        let file = path.display();
+        let text = std::fs::read_to_string(path)
+            .map_err(|cause| Failure::Usage(format!("cannot read {file}: {cause}")))?;
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let hosts: Vec<String> = lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(String::from)
+            .collect();
+        if index >= hosts.len() {
+            return Err(Failure::Usage(format!(
+                "--process is {index}, but {file} lists {} hosts, numbered from 0",
+                hosts.len()
+            )));
+        }
+        let addresses = hosts
+            .iter()
+            .map(|host| mesh::resolve(host))
+            .collect::<Result<Vec<_>>>()?;
+        let secret = std::env::var(SECRET_VARIABLE).unwrap_or_default();
+        if secret.is_empty() && addresses.iter().any(|address| !address.ip().is_loopback()) {
+            return Err(Failure::Usage(format!(
+                "{file} lists a host that is not on loopback, so the processes must share a secret\nhint: set {SECRET_VARIABLE} to the same long random text for each"
+            )));
+        }
+        let local_processes = addresses
+            .iter()
+            .filter(|address| address.ip() == addresses[index].ip())
+            .count();
+        let credentials = Credentials::new(&secret, &format!("{} processes; {job}", hosts.len()));
+        Ok(Some(Membership {
+            index,
+            addresses,
+            workers: self.workers(local_processes),
+            credentials,
+        }))
+    }
+}
+
+/// Joins the process that started this one for `--processes`.
+pub fn follow_parent(invitation: &str) -> Result<(Network, Blueprint)> {
+    local::accept(invitation)?.follow()
+}
+
+impl Network {
+    pub fn has_peers(&self) -> bool {
+        self.sockets.len() > 1
+    }
+
+    pub fn has_cores_to_spin(&self) -> bool {
+        !self.has_peers() && self.workers <= cores()
+    }
+
+    /// Hands the sockets to timely. The box must outlive the workers.
+    pub fn allocators(self) -> Result<(Vec<AllocatorBuilder>, Box<dyn Any + Send>)> {
+        if !self.has_peers() {
+            return CommunicationConfig::Process(self.workers)
+                .try_build()
+                .map_err(Failure::Run);
+        }
+        let hooks = Hooks::default();
+        let threads = ProcessBuilder::new_typed_vector(self.workers, hooks.refill.clone(), None);
+        let (builders, guard) = initialize_networking_from_sockets(
+            threads,
+            self.sockets,
+            self.index,
+            self.workers,
+            hooks,
+        )
+        .attempting("start networking")?;
+        Ok((
+            builders.into_iter().map(AllocatorBuilder::Tcp).collect(),
+            Box::new(guard),
+        ))
+    }
+}

@@ -1,0 +1,215 @@
+//! The dataflow of a blueprint, driven one epoch at a time from worker 0.
+
+mod anchors;
+mod launch;
+mod publisher;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use differential_dataflow::AsCollection;
+use graphtide_algorithms::{Graph, Name};
+use graphtide_sinks::Rows;
+use graphtide_sources::Records;
+use timely::dataflow::operators::vec::Input;
+use timely::dataflow::{InputHandleVec, ProbeHandle};
+use timely::worker::Worker;
+
+pub use anchors::Anchors;
+pub use launch::{follow, lead};
+pub use publisher::Publisher;
+
+use crate::blueprint::{Blueprint, Filters, SourceId};
+use crate::table::{self, Batch, Census, Gauge, Round};
+use crate::views::{Inputs, Payload};
+use publisher::Produced;
+
+/// What one epoch did.
+pub struct Epoch {
+    pub number: u64,
+    pub records: usize,
+    /// For each view, its row changes in order.
+    pub rows: Vec<Rows>,
+    /// The time spent in the dataflow, without waits for input.
+    pub elapsed: Duration,
+}
+
+/// The way into one edge table.
+struct Inlet {
+    input: InputHandleVec<u64, (Round, u64, isize)>,
+    /// Batches that wait for enough others to occupy every worker.
+    waiting: Vec<Batch>,
+    latest: Option<i64>,
+    rounds_sent: usize,
+    gauge: Rc<Gauge>,
+}
+
+pub struct Engine<'a> {
+    worker: &'a mut Worker,
+    blueprint: &'a Blueprint,
+    inlets: Vec<Inlet>,
+    produced: Vec<Rc<RefCell<Produced>>>,
+    probe: ProbeHandle<u64>,
+    epoch: u64,
+    records: usize,
+    elapsed: Duration,
+}
+
+impl<'a> Engine<'a> {
+    /// Builds the dataflow. Every worker does so; all but worker 0 then drop their engine.
+    fn new(worker: &'a mut Worker, blueprint: &'a Blueprint) -> Self {
+        let probe = ProbeHandle::new();
+        let produced: Vec<Rc<_>> = blueprint.views.iter().map(|_| Rc::default()).collect();
+        let mut inlets = Vec::new();
+        worker.dataflow(|scope| {
+            for (index, settings) in blueprint.tables.iter().enumerate() {
+                let (input, rounds) = scope.new_input();
+                let table = table::table(rounds.as_collection(), settings, blueprint.views.len());
+                table.graph.nodes.clone().probe_with(&probe);
+                let mut graphs: Vec<(&Filters, Graph)> = Vec::new();
+                for ((plan, anchors), produced) in
+                    blueprint.views.iter().zip(table.anchors).zip(&produced)
+                {
+                    if plan.table != index {
+                        continue;
+                    }
+                    let shared = graphs.iter().find(|(filters, _)| **filters == plan.filters);
+                    let graph = shared.map_or_else(
+                        || table::filtered(&table.graph, &plan.filters),
+                        |(_, graph)| graph.clone(),
+                    );
+                    graphs.push((&plan.filters, graph.clone()));
+                    let view = plan.algorithm.view();
+                    let mut publisher =
+                        Publisher::new(view.schema(), Rc::clone(produced), probe.clone());
+                    view.build(
+                        Inputs {
+                            graph,
+                            anchors,
+                            default_ids: plan.default_ids,
+                        },
+                        &mut publisher,
+                    );
+                }
+                inlets.push(Inlet {
+                    input,
+                    waiting: Vec::new(),
+                    latest: None,
+                    rounds_sent: 0,
+                    gauge: table.gauge,
+                });
+            }
+        });
+        Self {
+            worker,
+            blueprint,
+            inlets,
+            produced,
+            probe,
+            epoch: 0,
+            records: 0,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// Adds edge records to the open epoch. It returns once the tables have room for more.
+    pub fn feed(&mut self, source: SourceId, records: Records) {
+        self.records += records.len();
+        let latest = records
+            .has_times()
+            .then(|| records.iter().filter_map(|record| record.time).max())
+            .flatten();
+        let readers = self
+            .blueprint
+            .tables
+            .iter()
+            .enumerate()
+            .filter(|(_, table)| table.sources.contains(&source));
+        let readers: Vec<usize> = readers.map(|(table, _)| table).collect();
+        for (records, &table) in std::iter::repeat_n(records, readers.len()).zip(&readers) {
+            self.inlets[table].latest = self.inlets[table].latest.max(latest);
+            self.queue(table, Batch::Edges(source, records));
+        }
+    }
+
+    /// Adds net changes to a view's anchors to the open epoch.
+    pub fn anchor(&mut self, view: usize, updates: Vec<(Name, Payload, isize)>) {
+        if !updates.is_empty() {
+            self.queue(
+                self.blueprint.views[view].table,
+                Batch::Anchors(view, updates),
+            );
+        }
+    }
+
+    fn queue(&mut self, table: usize, batch: Batch) {
+        let inlet = &mut self.inlets[table];
+        inlet.waiting.push(batch);
+        if inlet.waiting.len() == self.worker.peers() {
+            let started = Instant::now();
+            inlet.send(self.epoch);
+            self.worker
+                .step_or_park_while(None, || inlet.gauge.rounds_done.get() < inlet.rounds_sent);
+            self.elapsed += started.elapsed();
+        }
+    }
+
+    /// Ends the open epoch and waits for every view.
+    pub fn close_epoch(&mut self) -> Epoch {
+        let (started, number) = (Instant::now(), self.epoch);
+        self.epoch += 1;
+        for inlet in &mut self.inlets {
+            if !inlet.waiting.is_empty() {
+                inlet.send(number);
+            }
+            inlet.input.advance_to(self.epoch);
+        }
+        self.worker
+            .step_or_park_while(None, || self.probe.less_than(&self.epoch));
+        let views = self.produced.iter().zip(&self.blueprint.views);
+        let rows = views.map(|(produced, plan)| {
+            produced
+                .borrow_mut()
+                .rows
+                .take()
+                .unwrap_or_else(|| Rows::new(&plan.algorithm.view().schema()))
+        });
+        let (rows, elapsed) = (
+            rows.collect(),
+            std::mem::take(&mut self.elapsed) + started.elapsed(),
+        );
+        Epoch {
+            number,
+            records: std::mem::take(&mut self.records),
+            rows,
+            elapsed,
+        }
+    }
+
+    /// The census of a view's table, as of the last epoch.
+    pub fn census(&self, view: usize) -> Census {
+        self.inlets[self.blueprint.views[view].table]
+            .gauge
+            .census
+            .borrow()
+            .clone()
+    }
+
+    /// A view's figures, as of the last epoch.
+    pub fn figures(&self, view: usize) -> BTreeMap<String, f64> {
+        self.produced[view].borrow().figures.clone()
+    }
+}
+
+impl Inlet {
+    fn send(&mut self, epoch: u64) {
+        let round = Round {
+            batches: std::mem::take(&mut self.waiting),
+            latest: self.latest,
+        };
+        self.input.send_batch(&mut vec![(round, epoch, 1)]);
+        self.rounds_sent += 1;
+    }
+}

@@ -1,0 +1,214 @@
+//! Reads a job's files into the engine, an epoch at a time.
+
+use std::path::PathBuf;
+
+use graphtide_algorithms::Name;
+use graphtide_sources::{FileReader, Needs, Op, ReadOptions, Record, Records, Shape};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::validation::Validation;
+use super::{EDGES, Job, VIEW};
+use crate::engine::{Anchors, Engine, Epoch};
+use crate::failure::{Failure, Result};
+use crate::table::Census;
+use crate::views::AnchorSpec;
+
+pub struct Input {
+    edges: FileReader,
+    updates: Option<Updates>,
+    loaded: bool,
+    /// Drawn only on a terminal.
+    bar: ProgressBar,
+}
+
+/// The file of updates, which opens once the edges are in: a pipe may have nothing to say until then.
+struct Updates {
+    open: Box<dyn FnMut() -> Result<FileReader> + Send>,
+    reader: Option<FileReader>,
+    epoch_size: usize,
+    /// The last batch read, and how much of it has been fed.
+    batch: Records,
+    fed: usize,
+}
+
+impl Input {
+    pub fn open(job: &Job, needs: Needs) -> Result<Self> {
+        let updates = job.updates.clone().map(|path| {
+            let (is_stream, read) = (
+                path.as_os_str() == "-" || path.metadata().is_ok_and(|file| !file.is_file()),
+                job.read.clone(),
+            );
+            let open =
+                Box::new(move || Ok(FileReader::open(std::slice::from_ref(&path), &read, needs)?));
+            let reader = (!is_stream).then(&open).transpose()?;
+            Ok::<_, Failure>(Updates {
+                open,
+                reader,
+                epoch_size: job.epoch_size.get(),
+                batch: Records::default(),
+                fed: 0,
+            })
+        });
+        let style = ProgressStyle::with_template("{msg:12} {wide_bar} {bytes} in {elapsed}")
+            .expect("a valid template");
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_finish(indicatif::ProgressFinish::AndClear);
+        Ok(Self {
+            edges: FileReader::open(&job.edges, &job.read, needs)?,
+            updates: updates.transpose()?,
+            loaded: false,
+            bar,
+        })
+    }
+
+    pub fn declared_undirected(&self) -> bool {
+        self.edges.declared_undirected() == Some(true)
+    }
+
+    /// Feeds and closes the next epoch, if there is one.
+    pub fn next_epoch(&mut self, engine: &mut Engine) -> Result<Option<Epoch>> {
+        if !std::mem::replace(&mut self.loaded, true) {
+            self.bar.set_message("reading");
+            while let Some(records) = self.edges.next() {
+                engine.feed(EDGES, records?);
+                show(&self.bar, &self.edges);
+            }
+            self.bar.set_message("computing");
+            if !self.bar.is_hidden() {
+                self.bar
+                    .enable_steady_tick(std::time::Duration::from_millis(200));
+            }
+            let epoch = engine.close_epoch();
+            self.bar.set_message("updating");
+            return Ok(Some(epoch));
+        }
+        let Some(Updates {
+            open,
+            reader,
+            epoch_size,
+            batch,
+            fed,
+        }) = &mut self.updates
+        else {
+            return Ok(None);
+        };
+        let reader = match reader {
+            Some(reader) => reader,
+            None => reader.insert(open()?),
+        };
+        let mut wanted = *epoch_size;
+        while wanted > 0 {
+            if *fed == batch.len() {
+                let Some(next) = reader.next() else { break };
+                (*batch, *fed) = (next?, 0);
+                show(&self.bar, reader);
+            }
+            let end = batch.len().min(fed.saturating_add(wanted));
+            engine.feed(EDGES, batch.slice(*fed..end));
+            wanted -= end - std::mem::replace(fed, end);
+        }
+        Ok((wanted < *epoch_size).then(|| engine.close_epoch()))
+    }
+
+    /// Says how the files were read.
+    pub fn finish(self) -> Vec<String> {
+        let updates = self
+            .updates
+            .and_then(|updates| updates.reader)
+            .map(|reader| format!("updates: {}", reader.summary()));
+        std::iter::once(format!("edges: {}", self.edges.summary()))
+            .chain(updates)
+            .collect()
+    }
+}
+
+fn show(bar: &ProgressBar, reader: &FileReader) {
+    let (read, total) = reader.progress();
+    bar.set_length(total.unwrap_or(read));
+    bar.set_position(read);
+}
+
+/// A job's seeds or sources.
+pub struct Seeding {
+    noun: &'static str,
+    pub anchors: Anchors,
+    pub validation: Option<Validation>,
+}
+
+/// Visits each record of a file of seeds or ids.
+pub fn read_all(
+    path: PathBuf,
+    read: &ReadOptions,
+    shape: Shape,
+    mut visit: impl FnMut(Record<'_>),
+) -> Result<()> {
+    let needs = Needs {
+        shape,
+        weights: true,
+        negative_weights: true,
+        times: false,
+        threads: 1,
+    };
+    for records in FileReader::open(&[path], read, needs)? {
+        records?.iter().for_each(&mut visit);
+    }
+    Ok(())
+}
+
+impl Seeding {
+    /// `edges` lends the options that concern every file of the run.
+    pub fn read(spec: &AnchorSpec<'_>, edges: &ReadOptions) -> Result<Self> {
+        let common = |read: &ReadOptions| ReadOptions {
+            encoding: edges.encoding.clone(),
+            skip_bad: edges.skip_bad,
+            ..read.clone()
+        };
+        let validation = spec
+            .validate
+            .map(|path| Validation::read(path, &common(&ReadOptions::default())))
+            .transpose()?;
+        let mut anchors = Anchors::new(
+            spec.shape,
+            validation.iter().flat_map(Validation::nodes).collect(),
+        );
+        spec.listed
+            .iter()
+            .for_each(|id| anchors.apply(Record::new(Op::Insert, id, "")));
+        if let Some(path) = spec.source {
+            read_all(path.into(), &common(&spec.read), spec.shape, |record| {
+                anchors.apply(record)
+            })?;
+        }
+        Ok(Self {
+            noun: spec.noun,
+            anchors,
+            validation,
+        })
+    }
+
+    /// Anchors that all miss the graph are a mistake, usually in how ids are written.
+    pub fn require_one_in_graph(&self, census: &Census) -> Result<()> {
+        if census.anchored[..].get(VIEW) == Some(&true) {
+            return Ok(());
+        }
+        let examples = |ids: &[Name]| match ids {
+            [] => "are none".to_owned(),
+            _ => format!(
+                "look like {}",
+                ids.iter()
+                    .map(|id| format!("{id:?}"))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+        };
+        let (noun, given, found) = (
+            self.noun,
+            examples(&self.anchors.sample()),
+            examples(&census.sample),
+        );
+        Err(Failure::Run(format!(
+            "no {noun} is in the graph\n  the {noun}s {given}\n  the graph's ids {found}\nhint: ids match as text, with any TYPE: prefix"
+        )))
+    }
+}

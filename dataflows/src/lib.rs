@@ -1,0 +1,16 @@
+//! The engine behind the `graphtide` command. To use the algorithms in a dataflow of your own, see
+//! the `graphtide-algorithms` crate.
+//!
+//! Data moves one way: sources, edge table, views, rows, sinks.
+
+mod blueprint;
+mod cli;
+mod cluster;
+mod engine;
+mod failure;
+mod generate;
+mod job;
+mod table;
+mod views;
+
+pub use cli::main;

@@ -1,0 +1,187 @@
+//! The weight of each pair of nodes that one worker owns.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use graphtide_algorithms::operators::Sum;
+use graphtide_algorithms::{Node, Total};
+use serde::{Deserialize, Serialize};
+
+use super::expiry::Expiry;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pair {
+    pub src: Node,
+    pub dst: Node,
+}
+
+impl std::hash::Hash for Pair {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.src) << 32 | u64::from(self.dst));
+    }
+}
+
+/// Parallel contributions to a pair.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    total: Total,
+    count: isize,
+    /// Tells this tally from earlier ones of the pair that were deleted.
+    generation: u64,
+}
+
+/// A pair's weight is the sum of three parts, and it is an edge while it has any.
+#[derive(Default)]
+pub struct Pairs {
+    /// Records without key or time. A float keeps the common entry small.
+    plain: HashMap<Pair, f64>,
+    /// What a float in `plain` was too coarse to hold.
+    remainders: HashMap<Pair, Total>,
+    timed: HashMap<Pair, Tally>,
+    keyed: HashMap<Pair, Tally>,
+    expiry: Expiry<(Pair, u64, Total)>,
+    generations: u64,
+    /// The weights as the epoch began of the pairs it has touched; `None` if the table was empty.
+    before: Option<HashMap<Pair, Option<f64>>>,
+}
+
+impl Pairs {
+    fn weight(&self, pair: Pair) -> Option<f64> {
+        let plain = self.plain.get(&pair).copied();
+        if self.timed.is_empty() && self.keyed.is_empty() {
+            return plain;
+        }
+        let tallies = [&self.timed, &self.keyed]
+            .into_iter()
+            .filter_map(|tallies| tallies.get(&pair));
+        let rest = tallies.map(|tally| tally.total).reduce(Total::plus);
+        rest.map(|rest| rest.plus(Total::of(plain.unwrap_or(0.0))).to_f64())
+            .or(plain)
+    }
+
+    #[inline]
+    fn touch(&mut self, pair: Pair) {
+        if self.before.is_some() {
+            let weight = self.weight(pair);
+            self.before
+                .get_or_insert_default()
+                .entry(pair)
+                .or_insert(weight);
+        }
+    }
+
+    /// Adds weight that never expires, and says whether the pair had some.
+    #[inline]
+    pub fn insert(&mut self, pair: Pair, weight: f64) -> bool {
+        self.touch(pair);
+        match self.plain.entry(pair) {
+            Entry::Vacant(entry) => {
+                entry.insert(weight);
+                false
+            }
+            Entry::Occupied(mut entry) => {
+                let remainder = self.remainders.remove(&pair).unwrap_or_default();
+                let total = Total::of(*entry.get())
+                    .plus(remainder)
+                    .plus(Total::of(weight));
+                entry.insert(total.to_f64());
+                let remainder = total.minus(Total::of(*entry.get()));
+                if !remainder.is_nil() {
+                    self.remainders.insert(pair, remainder);
+                }
+                true
+            }
+        }
+    }
+
+    /// Adds weight that expires, and says whether the pair had some.
+    pub fn insert_timed(&mut self, pair: Pair, weight: f64, time: i64) -> bool {
+        self.touch(pair);
+        self.generations += 1;
+        let tally = self.timed.entry(pair).or_insert(Tally {
+            generation: self.generations,
+            ..Tally::default()
+        });
+        (tally.total, tally.count) = (tally.total.plus(Total::of(weight)), tally.count + 1);
+        self.expiry
+            .push(time, (pair, tally.generation, Total::of(weight)));
+        tally.count > 1
+    }
+
+    /// Drops what records without keys gave the pair, and says whether there was any.
+    pub fn delete(&mut self, pair: Pair) -> bool {
+        self.touch(pair);
+        self.remainders.remove(&pair);
+        self.plain.remove(&pair).is_some() | self.timed.remove(&pair).is_some()
+    }
+
+    /// Adds or retracts the weight of one key.
+    pub fn add_keyed(&mut self, pair: Pair, weight: f64, diff: isize) {
+        self.touch(pair);
+        add(&mut self.keyed, pair, Total::of(weight), diff);
+    }
+
+    /// Drops the weight whose time is not after `horizon`.
+    pub fn expire(&mut self, horizon: i64) {
+        while let Some(entry) = self.expiry.pop(horizon) {
+            if is_current(&self.timed, &entry) {
+                self.touch(entry.0);
+                add(&mut self.timed, entry.0, entry.2, -1);
+            }
+        }
+        self.expiry.sweep(|entry| is_current(&self.timed, entry));
+    }
+
+    /// The pairs whose weight the epoch has changed, with the old and the new.
+    pub fn close_epoch(&mut self) -> impl Iterator<Item = (Pair, Option<f64>, Option<f64>)> {
+        let is_empty = self.plain.is_empty() && self.timed.is_empty() && self.keyed.is_empty();
+        let before = std::mem::replace(&mut self.before, (!is_empty).then(HashMap::default));
+        let this = &*self;
+        let all = before.is_none().then(|| this.edges()).into_iter().flatten();
+        let touched = before
+            .into_iter()
+            .flatten()
+            .map(|(pair, old)| (pair, old, this.weight(pair)));
+        all.map(|(pair, weight)| (pair, None, weight))
+            .chain(touched.filter(|(_, old, new)| old != new))
+    }
+
+    fn edges(&self) -> impl Iterator<Item = (Pair, Option<f64>)> {
+        let only_plain = self.timed.is_empty() && self.keyed.is_empty();
+        let plain = self.plain.iter().map(move |(&pair, &weight)| {
+            (
+                pair,
+                if only_plain {
+                    Some(weight)
+                } else {
+                    self.weight(pair)
+                },
+            )
+        });
+        let keyed = self
+            .keyed
+            .keys()
+            .filter(|pair| !self.timed.contains_key(pair));
+        let rest = self
+            .timed
+            .keys()
+            .chain(keyed)
+            .filter(|pair| !self.plain.contains_key(pair));
+        plain.chain(rest.map(|&pair| (pair, self.weight(pair))))
+    }
+}
+
+fn is_current(timed: &HashMap<Pair, Tally>, &(pair, generation, _): &(Pair, u64, Total)) -> bool {
+    timed
+        .get(&pair)
+        .is_some_and(|tally| tally.generation == generation)
+}
+
+fn add(tallies: &mut HashMap<Pair, Tally>, pair: Pair, weight: Total, diff: isize) {
+    let tally = tallies.entry(pair).or_default();
+    (tally.total, tally.count) = (tally.total.plus(weight.times(diff)), tally.count + diff);
+    if tally.count == 0 {
+        tallies.remove(&pair);
+    }
+}

@@ -1,0 +1,119 @@
+//! Views: each gives one algorithm its options, its columns and its rows.
+//!
+//! A new algorithm needs a file here and a line in [`Algorithm`]; nothing else knows of it.
+
+mod clustering;
+mod components;
+mod labels;
+mod pagerank;
+mod ppr;
+
+use clap::Subcommand;
+use graphtide_algorithms::{ClusterIds, Collection, Figure, Graph, Name, Node, Real};
+use graphtide_sinks::{Column, Kind, Schema, Value};
+use graphtide_sources::{ReadOptions, Shape};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Publisher;
+use crate::failure::Result;
+
+#[derive(Clone, Debug, PartialEq, Subcommand, Serialize, Deserialize)]
+#[serde(tag = "algorithm", rename_all = "lowercase")]
+pub enum Algorithm {
+    /// Connected components: node,component
+    Components(components::Components),
+    /// PageRank: node,score
+    Pagerank(graphtide_algorithms::PageRank),
+    /// Personalized PageRank, the nodes closest to each source: source,node,score
+    Ppr(ppr::PprView),
+    /// Label propagation from seeds: node,label,score
+    Labels(labels::LabelsView),
+}
+
+impl Algorithm {
+    pub fn view(&self) -> &dyn View {
+        match self {
+            Self::Components(view) => view,
+            Self::Pagerank(view) => view,
+            Self::Ppr(view) => view,
+            Self::Labels(view) => view,
+        }
+    }
+}
+
+pub trait View {
+    /// The columns, and which of them are the key, the cluster and the score.
+    fn schema(&self) -> Schema;
+
+    /// Refuses options that cannot work.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn takes_negative_weights(&self) -> bool {
+        false
+    }
+
+    /// Where the view's anchors come from, if it has any.
+    fn anchors(&self) -> Option<AnchorSpec<'_>> {
+        None
+    }
+
+    /// Builds the view's dataflow, and hands its rows and figures to `publisher`.
+    fn build<'scope>(&self, inputs: Inputs<'scope>, publisher: &mut Publisher<'scope>);
+}
+
+pub struct Inputs<'scope> {
+    pub graph: Graph<'scope>,
+    pub anchors: Collection<'scope, (Node, Payload)>,
+    pub default_ids: ClusterIds,
+}
+
+/// Anchors are the ids that a view is told about apart from the edges: its seeds or sources.
+pub struct AnchorSpec<'a> {
+    /// What users call one.
+    pub noun: &'static str,
+    pub shape: Shape,
+    /// A file on the command line, or the name of a pipeline's source.
+    pub source: Option<&'a str>,
+    /// How to read such a file.
+    pub read: ReadOptions,
+    /// Ids given in the options themselves.
+    pub listed: &'a [String],
+    /// A file of nodes to withhold, and to score the result on.
+    pub validate: Option<&'a std::path::Path>,
+}
+
+/// What an anchor says about its node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Payload {
+    pub label: Name,
+    pub weight: Real,
+}
+
+/// Figures about a view's whole result.
+pub type Figures<'scope> = Collection<'scope, Figure>;
+
+/// A schema whose first `key` columns identify a row. Columns are typed and given roles by name.
+fn schema(names: &[&str], key: usize) -> Schema {
+    let kind = |name| match name {
+        "score" | "weight" | "coefficient" => Kind::Float,
+        "level" | "hop" | "triangles" => Kind::Integer,
+        _ => Kind::Text,
+    };
+    Schema {
+        columns: names
+            .iter()
+            .map(|&name| Column::new(name, kind(name)))
+            .collect(),
+        key,
+        cluster: names
+            .iter()
+            .position(|name| matches!(*name, "cluster" | "component")),
+        score: names.iter().position(|&name| kind(name) == Kind::Float),
+    }
+}
+
+fn text(name: &Name) -> Value<'_> {
+    Value::Text(name.as_str())
+}
