@@ -1,6 +1,7 @@
 //! Row changes packed into three allocations.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,8 @@ use super::{Kind, Schema, Value};
 
 /// A text cell holds its offset in the arena above this many bits of length.
 const LENGTH_BITS: u32 = 26;
+/// Copying a fixed length and cutting it back is faster than copying a short, varying one.
+const SHORT_COPY: usize = 32;
 
 /// A batch of row changes: each row is inserted (`diff` 1) or retracted (`diff` -1).
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +47,47 @@ impl Rows {
         rows.text.reserve_exact(bytes);
         rows.diffs.reserve_exact(count);
         rows
+    }
+
+    /// The changes of `self` in the given order, which names each of them once.
+    ///
+    /// Cells are moved first and text second: in such short loops many cache misses overlap.
+    pub(super) fn permuted(&self, order: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
+        let width = self.kinds.len();
+        let mut cells = Vec::with_capacity(self.cells.len());
+        for index in order.clone() {
+            for &cell in self.row(index).cells() {
+                cells.push(cell);
+            }
+        }
+        let text_columns: Vec<_> = (0..width)
+            .filter(|&column| self.kinds[column] == Kind::Text)
+            .collect();
+        let (from, mut text) = (
+            self.text.as_bytes(),
+            Vec::with_capacity(self.text.len() + SHORT_COPY),
+        );
+        if let (Some(&first), Some(&last)) = (text_columns.first(), text_columns.last()) {
+            for row in cells.chunks_exact_mut(width) {
+                // A row's texts lie side by side.
+                let (start, end, to) = (span(row[first]).start, span(row[last]).end, text.len());
+                match from[start..].first_chunk::<SHORT_COPY>() {
+                    Some(bytes) if end - start <= SHORT_COPY => text.extend_from_slice(bytes),
+                    _ => text.extend_from_slice(&from[start..end]),
+                }
+                text.truncate(to + end - start);
+                let shift = (to.wrapping_sub(start) as u64) << LENGTH_BITS;
+                for &column in &text_columns {
+                    row[column] = row[column].wrapping_add(shift);
+                }
+            }
+        }
+        Self {
+            kinds: self.kinds.clone(),
+            cells,
+            text: String::from_utf8(text).expect("whole texts were copied"),
+            diffs: order.map(|index| self.diffs[index]).collect(),
+        }
     }
 
     /// Adds a change.
@@ -112,10 +156,15 @@ impl Rows {
 
     #[inline]
     fn text_of(&self, cell: u64) -> &str {
-        let start = (cell >> LENGTH_BITS) as usize;
-        let length = (cell & ((1 << LENGTH_BITS) - 1)) as usize;
-        &self.text[start..start + length]
+        &self.text[span(cell)]
     }
+}
+
+/// Where a text cell lies in the arena.
+#[inline]
+fn span(cell: u64) -> Range<usize> {
+    let start = (cell >> LENGTH_BITS) as usize;
+    start..start + (cell & ((1 << LENGTH_BITS) - 1)) as usize
 }
 
 impl PartialEq for Rows {

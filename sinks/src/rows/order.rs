@@ -77,8 +77,8 @@ pub(crate) fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
         .unwrap_or(Ordering::Equal)
 }
 
-/// Calls `visit` for each key in order, with the `(_, index)` of its rows in no particular order.
-pub(super) fn for_each_key(rows: &Rows, key: usize, mut visit: impl FnMut(&mut [(u64, usize)])) {
+/// Each row's `(tag, index)`, in the order of their keys. Rows share a tag if they share a key.
+pub(super) fn by_key(rows: &Rows, key: usize) -> Vec<(u64, usize)> {
     let mut entries: Vec<_> = (0..rows.len()).map(|index| (0, index)).collect();
     let mut ties = vec![(&mut entries[..], 0, 0)];
     while let Some((tied, column, depth)) = ties.pop() {
@@ -96,26 +96,23 @@ pub(super) fn for_each_key(rows: &Rows, key: usize, mut visit: impl FnMut(&mut [
             } else if run.len() > 1 && column + 1 < key {
                 ties.push((run, column + 1, 0));
             } else {
-                // Every digit has been read, so the slot can now name the key: by one of its rows.
-                let name = run[0].1 as u64;
-                run.iter_mut().for_each(|entry| entry.0 = name);
+                // Every digit has been read, so the slot is free for a tag: the index of one of them.
+                let tag = run[0].1 as u64;
+                run.iter_mut().for_each(|entry| entry.0 = tag);
             }
         }
     }
-    entries.chunk_by_mut(|a, b| a.0 == b.0).for_each(&mut visit);
+    entries
 }
 
 impl Rows {
     /// Puts the changes in the canonical order: by key, a retraction before its key's insertion.
     pub fn sort(&mut self, schema: &Schema) {
-        let mut sorted = Rows::with_room_for(schema, [&*self]);
-        for_each_key(self, schema.key, |same_key| {
+        let mut order = by_key(self, schema.key);
+        for same_key in order.chunk_by_mut(|a, b| a.0 == b.0) {
             same_key.sort_unstable_by_key(|&(_, index)| (self.row(index).diff(), index));
-            for &(_, index) in &*same_key {
-                sorted.push_row(self.row(index));
-            }
-        });
-        *self = sorted;
+        }
+        *self = self.permuted(order.iter().map(|&(_, index)| index));
     }
 
     /// Merges sorted batches into one sorted batch.

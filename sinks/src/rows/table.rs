@@ -1,6 +1,6 @@
 //! The current rows of a view, kept in memory.
 
-use super::order::{compare_keys, for_each_key};
+use super::order::{by_key, compare_keys};
 use super::{Rows, Schema};
 
 /// A small table lets this many changes wait, so that it is not rebuilt on every epoch.
@@ -62,7 +62,7 @@ impl Table {
         let pending = std::mem::replace(&mut self.pending, Rows::new(&self.schema));
         let mut next = Rows::with_room_for(&self.schema, [&self.settled]);
         let mut old = self.settled.iter().peekable();
-        for_each_key(&pending, key, |same_key| {
+        for same_key in by_key(&pending, key).chunk_by(|a, b| a.0 == b.0) {
             let latest = same_key
                 .iter()
                 .fold(0, |latest, &(_, index)| latest.max(index));
@@ -78,7 +78,7 @@ impl Table {
             if change.diff() > 0 {
                 next.push_row(change);
             }
-        });
+        }
         old.for_each(|row| next.push_row(row));
         self.settled = next;
     }
