@@ -1,6 +1,7 @@
 //! Times each way out on `node,component` rows: `cargo bench -p graphtide-sinks`.
 //!
 //! Kafka and PostgreSQL are timed too if the variables of `scripts/services env` are set.
+//! Each run leaves a table and a topic named `bench_*` there.
 
 use std::error::Error;
 use std::path::Path;

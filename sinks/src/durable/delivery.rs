@@ -88,19 +88,20 @@ impl Delivery {
 
     /// Adds one epoch's sorted changes to the open transaction, but for those already delivered.
     ///
-    /// Epochs must ascend; one without changes may be left out.
+    /// Epochs must ascend; one without changes may be left out. Commit before waiting for more,
+    /// because an open transaction holds locks and servers time it out.
     pub fn append(&mut self, epoch: u64, rows: &Rows) -> Result<()> {
         self.enter()?;
         let skip = match self.written {
             _ if self.takes_only_snapshots() => return Err(self.out_of_order("epoch", epoch)),
-            None => 0,
+            None if rows.iter().all(|row| row.diff() > 0) => 0,
             Some((last, Position::Complete)) if epoch > last => 0,
             Some((last, Position::InEpoch(rows))) if epoch == last => rows as usize,
             Some((last, position)) if epoch < last || position == Position::Complete => {
                 self.unsettled = false;
                 return Ok(());
             }
-            Some(_) => return Err(self.out_of_order("epoch", epoch)),
+            _ => return Err(self.out_of_order("epoch", epoch)),
         };
         // An epoch that fits in a transaction of its own is not split.
         self.make_room(rows.len())?;

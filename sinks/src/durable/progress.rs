@@ -42,6 +42,8 @@ pub(super) struct Receipt {
     state_id: String,
     columns: Vec<String>,
     delivered: Option<(u64, Position)>,
+    /// Whether any row has been written. Kept by the sinks that use [`Self::resume_empty`].
+    pub had_rows: bool,
 }
 
 impl Receipt {
@@ -55,6 +57,7 @@ impl Receipt {
                 .map(|column| column.name.clone())
                 .collect(),
             delivered: None,
+            had_rows: false,
         }
     }
 
@@ -87,6 +90,15 @@ impl Receipt {
             return Ok(stored);
         };
         Err(refusal(name, &why))
+    }
+
+    /// The receipt `stored` for a destination that is empty, if it is so because no row has come yet.
+    ///
+    /// Any other receipt is left from a destination that was deleted, which is now a new sink.
+    pub fn resume_empty(stored: Option<&str>, schema: &Schema, log: Log<'_>) -> Option<Self> {
+        Self::resume(stored, "", schema, log)
+            .ok()
+            .filter(|receipt| !receipt.had_rows)
     }
 
     /// Reads the receipt of a destination that exists. Without one, it is someone else's.

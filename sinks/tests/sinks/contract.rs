@@ -160,6 +160,16 @@ pub fn fences_its_predecessor(config: &SinkConfig, read: impl Fn() -> Contents) 
     assert_eq!(read(), contents(&[("a", "x"), ("b", "y")]));
 }
 
+/// A sink that has had no row yet is not taken for a deleted one, which would skip the log.
+pub fn remembers_empty_epochs(config: &SinkConfig) {
+    let mut sink = open(config);
+    sink.append(2, &changes(&[]))
+        .and_then(|()| sink.commit())
+        .unwrap();
+    drop(sink);
+    assert_eq!(open(config).progress().unwrap().epoch, 2);
+}
+
 /// What is already there is refused by both ways in.
 pub fn refuses_what_is_not_ours(config: &SinkConfig) {
     assert_fatal(config.check(&components()), "no record of writing it");

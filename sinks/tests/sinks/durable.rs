@@ -125,6 +125,16 @@ fn changelogs_resume_exactly() {
 }
 
 #[test]
+fn a_changelog_without_bytes_keeps_its_progress() {
+    let (config, _, _folder) = sink("changes", "log.jsonl");
+    assert_fatal(
+        open(&config).append(1, &changes(&[("a", "x", -1)])),
+        "cannot take epoch 1",
+    );
+    remembers_empty_epochs(&config);
+}
+
+#[test]
 fn a_changelog_is_cut_back_only_if_it_is_ours() {
     let (config, path, _folder) = sink("changes", "log.csv");
     refuses_other_logs(&config, || replay(&path));

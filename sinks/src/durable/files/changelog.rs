@@ -106,7 +106,11 @@ impl Open for Changelog {
             file,
             encoder: None,
         };
-        if changelog.tracked.is_new()? {
+        if changelog.tracked.is_empty()? {
+            let stored = changelog.tracked.load()?;
+            if let Some(receipt) = Receipt::resume_empty(stored.as_deref(), schema, log) {
+                changelog.receipt = receipt;
+            }
             changelog.store()?;
         } else {
             changelog.resume(schema, log)?;
@@ -200,6 +204,7 @@ impl Sink for Changelog {
     }
 
     fn write(&mut self, batch: &Batch<'_>) -> Result<()> {
+        self.receipt.had_rows = true;
         let written = self
             .encoder()
             .and_then(|encoder| encoder.write(Some(batch.epoch), batch.changes()));

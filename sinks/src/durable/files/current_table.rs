@@ -28,7 +28,7 @@ impl Open for CurrentTable {
     fn open(config: &FileConfig, schema: &Schema, log: Log<'_>) -> Result<Self> {
         let layout = Layout::table(Some(&config.path), schema, &config.options)?;
         let file = Tracked::new(config)?;
-        let receipt = if file.is_new()? {
+        let receipt = if file.is_empty()? {
             let claim = Receipt::claim(schema, log);
             file.store(&claim.to_json())?;
             claim

@@ -63,14 +63,14 @@ impl Tracked {
         })
     }
 
-    /// Whether the file is missing or empty, which makes it a new sink whatever its progress says.
-    fn is_new(&self) -> Result<bool> {
+    /// Whether the file is missing or has no bytes.
+    fn is_empty(&self) -> Result<bool> {
         let metadata = self.found(std::fs::metadata(&self.path))?;
         Ok(metadata.is_none_or(|metadata| metadata.len() == 0))
     }
 
     fn check_owner(&self) -> Result<()> {
-        if !self.is_new()? {
+        if !self.is_empty()? {
             Receipt::parse(self.load()?.as_deref(), &self.name)?;
         }
         Ok(())

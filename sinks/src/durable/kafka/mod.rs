@@ -57,16 +57,13 @@ impl Open for Kafka {
 
     fn open(config: &KafkaConfig, schema: &Schema, log: Log<'_>) -> Result<Self> {
         let topics = Topics::connect(config)?;
-        // A topic that never had a row is a new sink, even if the receipt of a deleted one is left.
-        let resume = || match topics.has_rows()? {
-            true => Receipt::resume(
-                topics.last_receipt()?.as_deref(),
-                &config.name(),
-                schema,
-                log,
-            )
-            .map(Some),
-            false => Ok(None),
+        let resume = || {
+            // In this order: a row is written only after the receipt that claims the topic.
+            let (has_rows, stored) = (topics.has_rows()?, topics.last_receipt()?);
+            match has_rows {
+                true => Receipt::resume(stored.as_deref(), &config.name(), schema, log).map(Some),
+                false => Ok(Receipt::resume_empty(stored.as_deref(), schema, log)),
+            }
         };
         // Refusing first spares the rightful writer, which the next step would shut out.
         resume()?;
@@ -110,6 +107,7 @@ impl Sink for Kafka {
     }
 
     fn write(&mut self, batch: &Batch<'_>) -> Result<()> {
+        self.receipt.had_rows = true;
         let (mut composite, mut value) = (Vec::new(), Vec::new());
         for row in batch.upserts(self.key_columns) {
             let key = match row.get(0) {
@@ -215,7 +213,13 @@ impl Kafka {
         let is_overdue = self
             .began
             .is_some_and(|began| began.elapsed() >= self.transaction_timeout);
-        if is_fenced && !is_overdue {
+        if is_fenced && is_overdue {
+            let (name, timeout) = (self.config.name(), self.transaction_timeout);
+            return Error::transient(format!(
+                "cannot write {name}: the broker aborted a transaction that was open for over {timeout:?}"
+            ));
+        }
+        if is_fenced {
             return fenced(&self.config.name());
         }
         self.config.failure(

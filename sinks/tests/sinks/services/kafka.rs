@@ -71,6 +71,7 @@ impl Scratch {
         let consumer: BaseConsumer = client()
             .set("group.id", &self.topic)
             .set("enable.partition.eof", "true")
+            .set("enable.auto.commit", "false")
             .set("fetch.wait.max.ms", "10")
             .set("fetch.queue.backoff.ms", "1")
             .create()
@@ -268,9 +269,13 @@ fn keys_land_where_java_puts_them() {
 
 #[test]
 #[ignore = "needs Kafka"]
-fn a_deleted_topic_is_a_new_sink() {
+fn a_deleted_topic_is_a_new_sink_but_an_unused_one_is_not() {
     let scratch = Scratch::new();
-    drop(open_with_a_row(&scratch.config));
+    remembers_empty_epochs(&scratch.config);
+    let mut sink = open(&scratch.config);
+    sink.append(3, &changes(&[("a", "x", 1)]))
+        .and_then(|()| sink.commit())
+        .unwrap();
     delete(&[&scratch.topic]);
     assert_eq!(open(&scratch.config).progress(), None);
 }
