@@ -69,8 +69,9 @@ impl<'a> Engine<'a> {
                 let table = table::table(rounds.as_collection(), settings, blueprint.views.len());
                 table.graph.nodes.clone().probe_with(&probe);
                 let mut graphs: Vec<(&Filters, Graph)> = Vec::new();
-                for ((plan, anchors), produced) in
-                    blueprint.views.iter().zip(table.anchors).zip(&produced)
+                let given = table.anchors.into_iter().zip(table.restored);
+                for ((plan, (anchors, restored)), produced) in
+                    blueprint.views.iter().zip(given).zip(&produced)
                 {
                     if plan.table != index {
                         continue;
@@ -88,6 +89,7 @@ impl<'a> Engine<'a> {
                         Inputs {
                             graph,
                             anchors,
+                            restored,
                             default_ids: plan.default_ids,
                         },
                         &mut publisher,
@@ -117,10 +119,6 @@ impl<'a> Engine<'a> {
     /// Adds edge records to the open epoch. It returns once the tables have room for more.
     pub fn feed(&mut self, source: SourceId, records: Records) {
         self.records += records.len();
-        let latest = records
-            .has_times()
-            .then(|| records.iter().filter_map(|record| record.time).max())
-            .flatten();
         let readers = self
             .blueprint
             .tables
@@ -129,9 +127,21 @@ impl<'a> Engine<'a> {
             .filter(|(_, table)| table.sources.contains(&source));
         let readers: Vec<usize> = readers.map(|(table, _)| table).collect();
         for (records, &table) in std::iter::repeat_n(records, readers.len()).zip(&readers) {
-            self.inlets[table].latest = self.inlets[table].latest.max(latest);
-            self.queue(table, Batch::Edges(source, records));
+            self.feed_table(table, source, records);
         }
+    }
+
+    /// Adds edge records to one table only.
+    pub fn feed_table(&mut self, table: usize, source: SourceId, records: Records) {
+        if records.has_times() {
+            self.advance_time(table, records.iter().filter_map(|record| record.time).max());
+        }
+        self.queue(table, Batch::Edges(source, records));
+    }
+
+    /// Makes a table's greatest time at least `time`.
+    pub fn advance_time(&mut self, table: usize, time: Option<i64>) {
+        self.inlets[table].latest = self.inlets[table].latest.max(time);
     }
 
     /// Adds net changes to a view's anchors to the open epoch.

@@ -24,6 +24,11 @@ impl<T: Ord> Expiry<T> {
         self.queue.push(Reverse((time, entry)));
     }
 
+    /// Every entry with its time, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = &(i64, T)> {
+        self.queue.iter().map(|entry| &entry.0)
+    }
+
     /// The next entry whose time is not after `horizon`.
     pub fn pop(&mut self, horizon: i64) -> Option<T> {
         self.queue.peek().filter(|next| next.0.0 <= horizon)?;

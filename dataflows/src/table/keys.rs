@@ -5,6 +5,7 @@ use graphtide_algorithms::Name;
 use graphtide_algorithms::operators::Outbox;
 use serde::{Deserialize, Serialize};
 
+use super::dump;
 use super::expiry::Expiry;
 use super::pairs::Pair;
 use crate::blueprint::SourceId;
@@ -68,6 +69,17 @@ impl Keys {
                 false
             }
         }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = dump::Entry<'_>> {
+        self.edges
+            .iter()
+            .map(|(key, &KeyedEdge { pair, weight, time })| dump::Entry {
+                pair,
+                weight,
+                time,
+                key: Some(key),
+            })
     }
 
     /// Drops the keys whose time is not after `horizon`.

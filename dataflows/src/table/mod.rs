@@ -6,6 +6,7 @@
 //! workers. Only the net change leaves the table, when the epoch ends.
 
 mod dictionary;
+mod dump;
 mod expiry;
 mod filters;
 mod keys;
@@ -21,11 +22,12 @@ use graphtide_algorithms::{Collection, Graph, Name, Node};
 use graphtide_sources::Records;
 use serde::{Deserialize, Serialize};
 
+pub use dump::Dumped;
 pub use filters::filtered;
 pub use nodes::Census;
 
 use crate::blueprint::{SourceId, TableSettings};
-use crate::views::Payload;
+use crate::views::{Payload, Restored};
 use shard::{Outputs, Shard};
 
 /// One worker's work for a round.
@@ -34,6 +36,10 @@ pub enum Batch {
     Edges(SourceId, Records),
     /// Net changes to the anchors of one view.
     Anchors(usize, Vec<(Name, Payload, isize)>),
+    /// Stored rows of one view.
+    Restored(usize, Vec<(Name, Restored)>),
+    /// A request for the table's contents. Every worker must get it in the same round.
+    Dump,
 }
 
 /// At most one batch for each worker, in source order.
@@ -50,12 +56,16 @@ pub struct Gauge {
     pub rounds_done: Cell<usize>,
     /// As of the last complete epoch.
     pub census: RefCell<Census>,
+    /// The next part of a dump, which waits until this is taken.
+    pub dumped: RefCell<Vec<Dumped>>,
 }
 
 pub struct Table<'scope> {
     pub graph: Graph<'scope>,
     /// For each view of the run, the nodes that it is anchored to. They have names even without edges.
     pub anchors: Vec<Collection<'scope, (Node, Payload)>>,
+    /// For each view of the run, its stored rows.
+    pub restored: Vec<Collection<'scope, (Node, Restored)>>,
     pub gauge: Rc<Gauge>,
 }
 
@@ -70,11 +80,13 @@ pub fn table<'scope>(
     let ((edges_out, edges), (nodes_out, nodes), (names_out, names)) =
         (operator.output(), operator.output(), operator.output());
     let (anchors_out, anchors) = (0..views).map(|_| operator.output()).unzip();
+    let (restored_out, restored) = (0..views).map(|_| operator.output()).unzip();
     let outputs = Outputs {
         edges: edges_out,
         nodes: nodes_out,
         names: names_out,
         anchors: anchors_out,
+        restored: restored_out,
         pause: operator.pause(),
     };
     let peers = operator.peers();
@@ -89,6 +101,7 @@ pub fn table<'scope>(
     let table = Table {
         graph,
         anchors,
+        restored,
         gauge: gauge.clone(),
     };
 
@@ -105,7 +118,10 @@ pub fn table<'scope>(
             let Some((batch, latest)) = peers.exchange(hands).await.swap_remove(0) else {
                 break;
             };
-            shard.apply(batch, latest).await;
+            match batch {
+                Some(Batch::Dump) => shard.dump(&gauge).await,
+                batch => shard.apply(batch, latest).await,
+            }
             gauge.rounds_done.update(|done| done + 1);
         }
         let census = shard.close_epoch().await;

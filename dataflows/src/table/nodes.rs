@@ -12,6 +12,8 @@ use super::shard::Outputs;
 pub struct Census {
     pub nodes: i64,
     pub edges: i64,
+    /// How often an epoch has added, removed or reweighted an edge.
+    pub changes: u64,
     pub repeats: u64,
     pub ignored_deletes: u64,
     /// For each view, whether any of its anchors has ever had an edge.
@@ -26,6 +28,7 @@ impl Census {
     pub fn combine(mut self, other: Self) -> Self {
         self.nodes += other.nodes;
         self.edges += other.edges;
+        self.changes += other.changes;
         self.repeats += other.repeats;
         self.ignored_deletes += other.ignored_deletes;
         self.anchored

@@ -7,6 +7,7 @@ use graphtide_algorithms::operators::Sum;
 use graphtide_algorithms::{Node, Total};
 use serde::{Deserialize, Serialize};
 
+use super::dump;
 use super::expiry::Expiry;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -114,6 +115,44 @@ impl Pairs {
         self.touch(pair);
         self.remainders.remove(&pair);
         self.plain.remove(&pair).is_some() | self.timed.remove(&pair).is_some()
+    }
+
+    /// Drops what records without keys gave any pair.
+    #[cold]
+    pub fn delete_all(&mut self) {
+        let pairs: Vec<Pair> = self
+            .plain
+            .keys()
+            .chain(self.timed.keys())
+            .copied()
+            .collect();
+        pairs.into_iter().for_each(|pair| _ = self.delete(pair));
+    }
+
+    /// Inserts that add up to what records without keys have left.
+    pub fn entries(&self) -> impl Iterator<Item = dump::Entry<'_>> {
+        let plain = self
+            .plain
+            .iter()
+            .map(|(&pair, &weight)| (pair, weight, None));
+        let remainders = self
+            .remainders
+            .iter()
+            .map(|(&pair, rest)| (pair, rest.to_f64(), None));
+        let timed = self
+            .expiry
+            .iter()
+            .filter(|(_, entry)| is_current(&self.timed, entry));
+        let timed = timed.map(|&(time, (pair, _, weight))| (pair, weight.to_f64(), Some(time)));
+        plain
+            .chain(remainders)
+            .chain(timed)
+            .map(|(pair, weight, time)| dump::Entry {
+                pair,
+                weight,
+                time,
+                key: None,
+            })
     }
 
     /// Adds or retracts the weight of one key.

@@ -5,19 +5,20 @@ use graphtide_algorithms::{Edge, Name, Node};
 use graphtide_sources::{Op, Records};
 use serde::{Deserialize, Serialize};
 
-use super::Batch;
 use super::dictionary::Dictionary;
 use super::keys::{KeyChange, KeyedEdge, Keys};
 use super::nodes::{Census, Nodes};
 use super::pairs::{Pair, Pairs};
+use super::{Batch, Gauge};
 use crate::blueprint::{Repeats, SourceId, TableSettings};
-use crate::views::Payload;
+use crate::views::{Payload, Restored};
 
 pub struct Outputs {
     pub edges: Output<Edge>,
     pub nodes: Output<Node>,
     pub names: Output<(Node, Name)>,
     pub anchors: Vec<Output<(Node, Payload)>>,
+    pub restored: Vec<Output<(Node, Restored)>>,
     pub pause: Pause,
 }
 
@@ -86,6 +87,14 @@ impl Shard {
                         .push((view, node, diff as i32));
                 }
             }
+            Batch::Restored(view, rows) => {
+                let names = rows.iter().map(|row| row.0.as_str());
+                let nodes = self.dictionary.numbers(names, &self.peers).await;
+                for (node, (_, row)) in nodes.into_iter().zip(rows) {
+                    self.outputs.restored[view].give((node, row), 1);
+                }
+            }
+            Batch::Dump => unreachable!("a dump is a round of its own"),
         }
 
         let mut contributions = self.peers.outbox();
@@ -118,6 +127,13 @@ impl Shard {
         }
     }
 
+    /// Takes part in a dump.
+    pub async fn dump(&self, gauge: &Gauge) {
+        let entries = self.pairs.entries().chain(self.keys.entries());
+        let pause = &self.outputs.pause;
+        super::dump::dump(entries, &self.dictionary, &self.peers, gauge, pause).await;
+    }
+
     /// Addresses each record to the owner of its key, or else of its pair.
     fn address(
         &self,
@@ -142,9 +158,14 @@ impl Shard {
                 Pair { src, dst }
             };
             match (record.op, record.key) {
-                (Op::Truncate, _) => deliveries
-                    .iter_mut()
-                    .for_each(|delivery| delivery.keyed.push(KeyChange::Truncate(source))),
+                (Op::Truncate, _) => deliveries.iter_mut().for_each(|delivery| {
+                    delivery.keyed.push(KeyChange::Truncate(source));
+                    // Records without keys do not remember their source.
+                    if self.settings.sources == [source] {
+                        delivery.unkeyed.push((pair, 0.0, Op::Truncate));
+                        delivery.times.extend(windowed.then_some(None));
+                    }
+                }),
                 (op, Some(key)) => {
                     let edge = KeyedEdge {
                         pair,
@@ -172,6 +193,9 @@ impl Shard {
 
     #[inline]
     fn change_pair(&mut self, pair: Pair, weight: f64, op: Op, time: Option<i64>) {
+        if op == Op::Truncate {
+            return self.pairs.delete_all();
+        }
         let replaces = op != Op::Insert || self.settings.repeats == Repeats::Last;
         let deleted = replaces && self.pairs.delete(pair);
         if op == Op::Delete {
@@ -191,6 +215,7 @@ impl Shard {
             let edge = |weight| Edge::new(src, dst, weight);
             self.outputs.edges.replace(old.map(edge), new.map(edge));
             let added = i32::from(new.is_some()) - i32::from(old.is_some());
+            self.census.changes += 1;
             self.census.edges += i64::from(added);
             self.edge_ends.add(src, added);
             self.edge_ends.add(dst, added);

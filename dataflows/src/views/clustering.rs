@@ -26,7 +26,7 @@ impl IdOptions {
             &inputs.graph,
             clusters,
             self.cluster_ids.unwrap_or(inputs.default_ids),
-            None,
+            Some(inputs.restored.clone().map(|(node, row)| (node, row.id))),
         )
     }
 

@@ -66,7 +66,18 @@ pub trait View {
 pub struct Inputs<'scope> {
     pub graph: Graph<'scope>,
     pub anchors: Collection<'scope, (Node, Payload)>,
+    /// The clusters that an earlier run published. They are given once, in the epoch that restores
+    /// the graph, and never retracted. If the graph has shrunk, some of their nodes are not in it.
+    pub restored: Collection<'scope, (Node, Restored)>,
     pub default_ids: ClusterIds,
+}
+
+/// A stored row of a view that has a cluster column.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Restored {
+    /// 0 in a view without a `level` column.
+    pub level: u32,
+    pub id: Name,
 }
 
 /// Anchors are the ids that a view is told about apart from the edges: its seeds or sources.
