@@ -1,6 +1,6 @@
 //! Which field of a row plays which part.
 
-use super::names::{END_PAIRS, same_name, usual_names};
+use super::names::{END_PAIRS, is_usual_name, same_name, usual_names};
 use crate::error::{quote, quote_all};
 use crate::{Column, DecimalMark, Error, Needs, ReadOptions, Shape};
 
@@ -81,7 +81,9 @@ impl Layout {
             .into_iter()
             .filter(|&end| layout.index(end).is_none())
             .collect();
-        let free = unplaced(&layout);
+        let mut free = unplaced(&layout);
+        // Ends of two different usual pairs, as in `target,src`, still say which is which.
+        free.sort_by_key(|&index| is_usual_name(&names[index], Column::Dst, shape));
         if free.len() <= open.len() && (names.len() <= 2 || shape != Shape::Edges) {
             for (end, index) in open.into_iter().zip(free) {
                 layout.roles[end as usize] = Some(index);

@@ -39,6 +39,15 @@ fn konect() {
         declared("% asym unweighted\n1\t2 \n2 3 1 1082040961\n", ""),
         ("1>2 2>3".into(), Some(false))
     );
+    let timed = graphtide_sources::Needs {
+        times: true,
+        ..EDGES
+    };
+    assert_eq!(read_as("% sym positive\n1 2 1\n", "", timed), "1>2");
+    assert_eq!(
+        read_as("% sym positive\n1 2 1 3\n", "", timed),
+        "1>2@3000000"
+    );
     refused("% bip unweighted\n1 1\n", "", &["--bipartite"]);
 }
 

@@ -19,6 +19,8 @@ fn saved_forms_give_the_same_edges() {
         ",node_1,node_2\n0,1,2\n1,2,3\n",
         "Payments in March\nid_1,id_2\n1,2\n2,3\n",
         "Payments, March\n\nsrc,dst\n1,2\n2,3\n",
+        "target,src\n2,1\n3,2\n",
+        "src,dst,2024\n1,2,x\n2,3,y\n",
         "sep=;\nsrc;dst\n1;2\n2;3\n",
         "# dst src\n2 1\n3 2\n",
         "src,dst\n1,2\n\u{feff}src,dst\n2,3\n",
@@ -90,6 +92,16 @@ fn doubt_is_a_question() {
         "",
         &["user,friend", "--header or --no-header"],
     );
+    refused(
+        "gene1,gene2\nTP53,BRCA1\n",
+        "",
+        &["--header or --no-header"],
+    );
+    assert_eq!(
+        read("user1,user2\nuser3,user4\n", ""),
+        "user1>user2 user3>user4"
+    );
+    assert_eq!(read("Title\n1\t2\n2\t3\n", "--header"), "1>2 2>3");
     refused("u v\n1 2\n", "", &["--header or --no-header"]);
     refused(
         "3 2\n7 8\n8 9\n",
@@ -116,6 +128,7 @@ fn doubt_is_a_question() {
 
 #[test]
 fn bad_rows_are_named_or_counted() {
+    refused("#N/A\t2\n2\t3\n", "", &["line 1", "spreadsheet"]);
     refused("1,2\n3,4,5\n", "", &["line 2", "3 fields"]);
     refused("1,2\n\"3,4\n5,6\n", "", &["line 2", "never closed"]);
     refused(b"1,2\ncaf\xe9,4\n", "", &["line 2", "--encoding"]);

@@ -139,6 +139,7 @@ fn times() {
     assert_eq!(read_as("op,src,dst,time\n-,a,b,\n", "", TIMED), "-a>b");
     assert_eq!(read(table("soon"), ""), "a>b");
     refused_as(table("02/01/1970"), "", TIMED, &["--time-format"]);
+    refused_as(table("45293.1278"), "", TIMED, &["count of days"]);
     refused_as(table("20240131"), "", TIMED, &["date or Unix seconds"]);
     refused_as(table(""), "", TIMED, &["time is missing"]);
     refused_as(table("2924-01-31"), "", TIMED, &["future", "--max-future"]);

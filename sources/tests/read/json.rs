@@ -89,6 +89,45 @@ fn mistyped_names_are_caught() {
     );
 }
 
+/// An escape in a key sends an object through the JSON library instead of the short cut.
+#[test]
+fn the_short_cut_agrees_with_the_library() {
+    for value in [
+        "-0",
+        "-",
+        "1.",
+        "1.5",
+        "1e2",
+        "1.5E+1",
+        "\"\"",
+        "\"a\tb\"",
+        "\"a\\tb\"",
+        "\"é\"",
+        "true",
+        "truer",
+        "nul",
+        "null ",
+        "2 3",
+        "{}",
+    ] {
+        for field in ["dst", "weight"] {
+            let object = format!("{{\"src\": 1, \"{field}\": {value}}}\n")
+                .replace("\"weight", "\"dst\":2,\"weight");
+            let second = |object: &str| {
+                read(
+                    format!("{{\"src\":0,\"dst\":0,\"weight\":1}}\n{object}"),
+                    "--skip-bad",
+                )
+            };
+            assert_eq!(
+                second(&object),
+                second(&object.replace("src", "\\u0073rc")),
+                "{object}"
+            );
+        }
+    }
+}
+
 #[test]
 fn bad_records() {
     let second = |line: &str| format!("{{\"src\":1,\"dst\":2}}\n{line}\n");

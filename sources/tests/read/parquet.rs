@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use graphtide_sources::Needs;
+use parquet::basic::Encoding;
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, Int32Type, Int64Type};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
@@ -12,9 +14,18 @@ use crate::support::*;
 type Group<'a, 'b> = SerializedRowGroupWriter<'a, &'b mut Vec<u8>>;
 
 fn table(fields: &str, groups: usize, fill: impl Fn(&mut Group<'_, '_>)) -> Vec<u8> {
+    table_with(WriterProperties::default(), fields, groups, fill)
+}
+
+fn table_with(
+    properties: WriterProperties,
+    fields: &str,
+    groups: usize,
+    fill: impl Fn(&mut Group<'_, '_>),
+) -> Vec<u8> {
     let schema = Arc::new(parse_message_type(&format!("message edges {{ {fields} }}")).unwrap());
     let mut bytes = Vec::new();
-    let mut writer = SerializedFileWriter::new(&mut bytes, schema, Arc::default()).unwrap();
+    let mut writer = SerializedFileWriter::new(&mut bytes, schema, properties.into()).unwrap();
     for _ in 0..groups {
         let mut group = writer.next_row_group().unwrap();
         fill(&mut group);
@@ -92,4 +103,37 @@ fn refusals() {
         &["\"dst\" holds lists"],
     );
     assert_eq!(read("PAR1,PAR2\nPAR2,PAR3\n", ""), "PAR1>PAR2 PAR2>PAR3");
+}
+
+#[test]
+fn strings_in_every_page_layout() {
+    let rows = 0..35_000;
+    let ids: Vec<_> = rows
+        .clone()
+        .map(|row| ByteArray::from(format!("é{row}").as_str()))
+        .collect();
+    let levels: Vec<_> = rows.clone().map(|row| i16::from(row % 7 != 0)).collect();
+    let kept = rows.filter(|row| row % 7 != 0).enumerate();
+    let expected: Vec<_> = kept
+        .map(|(position, row)| format!("é{row}>é{position}"))
+        .collect();
+    // The dictionary overflows, so that plain pages follow those that use it.
+    let small = || {
+        WriterProperties::builder()
+            .set_dictionary_page_size_limit(20_000)
+            .set_data_page_row_count_limit(3000)
+    };
+    let second = || small().set_writer_version(WriterVersion::PARQUET_2_0);
+    for properties in [small(), second(), second().set_encoding(Encoding::PLAIN)] {
+        let bytes = table_with(
+            properties.build(),
+            "required binary src (UTF8); optional binary dst;",
+            1,
+            |group| {
+                column::<ByteArrayType>(group, &ids, None);
+                column::<ByteArrayType>(group, &ids[..expected.len()], Some(&levels));
+            },
+        );
+        assert!(read(bytes, "--skip-bad") == expected.join(" "));
+    }
 }

@@ -1,6 +1,6 @@
 //! Finds the delimiter.
 
-use super::header::find_header;
+use super::first_row::find_header;
 use super::sample::{SampleRow, rows};
 use super::split::Splitter;
 use crate::error::quote;

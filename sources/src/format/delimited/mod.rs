@@ -3,13 +3,14 @@
 
 mod declared;
 mod delimiter;
-mod header;
+mod first_row;
+mod plan;
 mod sample;
 mod split;
 
 use std::sync::Arc;
 
-pub(crate) use header::detect;
+pub(crate) use plan::detect;
 use split::{Fields, Line, Splitter, TextRow};
 
 use super::{Decoded, Rejected, TextFormat, not_utf8, too_long};

@@ -29,7 +29,7 @@ impl SampleRow {
     }
 }
 
-/// Bounds the memory that a hostile first row can take.
+/// Bounds the memory that a very wide first row can take.
 const MAX_COLUMNS: usize = 16_384;
 
 /// The whole rows of `head`, without comments and empty rows.

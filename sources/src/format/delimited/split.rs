@@ -11,6 +11,11 @@ use crate::format::{line_end, whole_lines};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// What a spreadsheet saves for a formula that failed. Such a row is not a comment.
+const SPREADSHEET_ERRORS: [&str; 7] = [
+    "#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!",
+];
+
 /// Splits at one delimiter. A space stands for any run of spaces and tabs.
 #[derive(Clone)]
 pub struct Splitter {
@@ -27,6 +32,7 @@ pub enum Line {
     /// Fields, none if the row is empty.
     Fields,
     Comment,
+    SpreadsheetError,
     UnclosedQuote,
     TextAfterQuote,
 }
@@ -34,6 +40,10 @@ pub enum Line {
 impl Line {
     pub fn error(self) -> Error {
         let cause = match self {
+            Self::SpreadsheetError => {
+                return Error::new("the row starts with a spreadsheet's error value")
+                    .hint("mend the formula and export again, or pass --skip-bad");
+            }
             Self::UnclosedQuote => "a quote is opened and never closed",
             _ => "a quoted field does not end at its closing quote",
         };
@@ -126,7 +136,17 @@ impl Splitter {
         }
         at = self.skip_padding(bytes, at);
         if matches!(bytes.get(at), Some(b'#' | b'%')) && self.comments {
-            return (Line::Comment, line_end(bytes, at));
+            let failed = SPREADSHEET_ERRORS
+                .iter()
+                .any(|error| bytes[at..].starts_with(error.as_bytes()));
+            return (
+                if failed {
+                    Line::SpreadsheetError
+                } else {
+                    Line::Comment
+                },
+                line_end(bytes, at),
+            );
         }
         loop {
             if bytes.get(at) == Some(&b'"') {

@@ -213,7 +213,16 @@ fn scan(bytes: &[u8], stop: impl Fn(usize) -> bool) -> Option<usize> {
 }
 
 /// The length of the object that `bytes` start with.
+#[inline(always)]
 fn value_end(bytes: &[u8]) -> Option<usize> {
+    // With no object or escape inside, counting quotes tells whether the first brace closes it.
+    let first = 1 + memchr::memchr3(b'{', b'}', b'\\', &bytes[1..])?;
+    let in_string = bytes[..first]
+        .iter()
+        .fold(false, |odd, &byte| odd ^ (byte == b'"'));
+    if bytes[first] == b'}' && !in_string {
+        return Some(first + 1);
+    }
     scan(bytes, |depth| depth == 0)
 }
 

@@ -1,6 +1,7 @@
 //! JSON: files of objects, single objects as messages, and Debezium's change events.
 
 pub(crate) mod debezium;
+mod flat;
 mod framing;
 mod object;
 mod picker;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::flat::{Flat, Scalar};
 use crate::Error;
 use crate::error::quote;
 use crate::fields::{Row, Value, same_name};
@@ -39,6 +40,8 @@ struct Key {
     /// The position in `Picker::parents` of the object that holds it.
     parent: usize,
     name: String,
+    /// The name as JSON.
+    quoted: Box<[u8]>,
     target: Target,
 }
 
@@ -88,8 +91,44 @@ impl Picker {
     /// Fills the slots from `text`, which is one object.
     #[inline]
     pub fn pick(&mut self, text: &str) -> Result<(), Error> {
+        if self.pick_flat(text) == Some(text.len()) {
+            return Ok(());
+        }
         self.clear();
         self.pick_inside(0, text, text)
+    }
+
+    /// Fills the slots from the object that `text` starts with and gives its length, if it is flat
+    /// and its keys have been met before.
+    #[inline(always)]
+    fn pick_flat(&mut self, text: &str) -> Option<usize> {
+        self.clear();
+        let mut object = Flat::open(text)?;
+        loop {
+            let mut is_next = |key: &Key| key.parent == 0 && object.pass_key(&key.quoted);
+            if !self.keys.get(self.next_key).is_some_and(&mut is_next) {
+                self.next_key = self.keys.iter().position(is_next)?;
+            }
+            let slot = self.keys[self.next_key].target.slot;
+            self.next_key += 1;
+            let value = object.value()?;
+            if let Some(slot) = slot {
+                if self.present & (1 << slot) != 0 {
+                    return None;
+                }
+                self.present |= 1 << slot;
+                self.cells[slot] = match value {
+                    Scalar::Text(start, end) => Cell::Text(start, end),
+                    Scalar::Float(start, end) => {
+                        Cell::Other(Value::Number(text[start..end].parse().ok()?))
+                    }
+                    Scalar::Null => Cell::Other(Value::MISSING),
+                };
+            }
+            if object.closes()? {
+                return Some(object.at);
+            }
+        }
     }
 
     fn clear(&mut self) {
@@ -165,6 +204,10 @@ impl Picker {
             self.keys.push(Key {
                 parent,
                 name: name.into(),
+                quoted: serde_json::Value::from(name)
+                    .to_string()
+                    .into_bytes()
+                    .into(),
                 target,
             });
         }

@@ -2,12 +2,29 @@
 
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::{ByteArray, DataType};
+use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
+use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::strings::Strings;
 use crate::MAX_ID_BYTES;
 use crate::fields::{MICROS_A_DAY, Value, decimal_text};
+
+/// One column of a row group.
+pub enum Reader {
+    Strings(Box<Strings>),
+    Other(Box<ColumnReader>),
+}
+
+impl Reader {
+    pub fn open(group: &dyn RowGroupReader, index: usize) -> Result<Self, ParquetError> {
+        Ok(match Strings::open(group, index)? {
+            Some(strings) => Self::Strings(strings.into()),
+            None => Self::Other(group.get_column_reader(index)?.into()),
+        })
+    }
+}
 
 /// A batch of one column, as the file has it.
 pub struct Stored {
@@ -22,7 +39,8 @@ enum Values {
     Integers(Vec<i64>),
     Times(Vec<i64>),
     Floats(Vec<f64>),
-    Bytes(Vec<ByteArray>),
+    /// Byte strings back to back, and the length of each.
+    Bytes(Vec<u8>, Vec<usize>),
 }
 
 #[derive(Clone, Copy)]
@@ -41,12 +59,12 @@ pub struct Cells {
 }
 
 impl Stored {
-    pub fn read(reader: &mut ColumnReader, rows: usize) -> Result<Self, ParquetError> {
+    pub fn read(reader: &mut Reader, rows: usize) -> Result<Self, ParquetError> {
         fn batch<T: DataType, V>(
             reader: &mut ColumnReaderImpl<T>,
             rows: usize,
             levels: &mut Vec<i16>,
-            convert: impl Fn(T::T) -> V,
+            convert: impl FnMut(T::T) -> V,
         ) -> Result<Vec<V>, ParquetError> {
             let mut values = Vec::with_capacity(rows);
             if reader
@@ -62,6 +80,28 @@ impl Stored {
         }
         let mut levels = Vec::new();
         let into = &mut levels;
+
+        let mut joined = Vec::new();
+        let mut join = |bytes: &[u8]| {
+            let kept = &bytes[..bytes.len().min(MAX_ID_BYTES + 1)];
+            joined.extend_from_slice(kept);
+            kept.len()
+        };
+        let reader = match reader {
+            Reader::Other(reader) => &mut **reader,
+            Reader::Strings(strings) => {
+                let offsets = batch(&mut strings.offsets, rows, into, |offset| offset)?;
+                let mut heap = strings.heap();
+                let lengths = offsets
+                    .into_iter()
+                    .map(|offset| join(heap.get(offset)))
+                    .collect();
+                return Ok(Self {
+                    values: Values::Bytes(joined, lengths),
+                    levels,
+                });
+            }
+        };
         let values = match reader {
             ColumnReader::BoolColumnReader(reader) => {
                 Values::Flags(batch(reader, rows, into, |flag| flag)?)
@@ -82,10 +122,12 @@ impl Stored {
                 Values::Floats(batch(reader, rows, into, |number| number)?)
             }
             ColumnReader::ByteArrayColumnReader(reader) => {
-                Values::Bytes(batch(reader, rows, into, |bytes| bytes)?)
+                let lengths = batch(reader, rows, into, |bytes| join(bytes.data()))?;
+                Values::Bytes(joined, lengths)
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                Values::Bytes(batch(reader, rows, into, ByteArray::from)?)
+                let lengths = batch(reader, rows, into, |bytes| join(bytes.data()))?;
+                Values::Bytes(joined, lengths)
             }
         };
         Ok(Self { values, levels })
@@ -102,9 +144,7 @@ impl Stored {
             Values::Floats(numbers) => numbers
                 .iter()
                 .for_each(|&number| cells.push_float(number, column, is_weight)),
-            Values::Bytes(values) => values
-                .iter()
-                .for_each(|bytes| cells.push_bytes(bytes.data(), column)),
+            Values::Bytes(joined, lengths) => cells.push_joined(joined, lengths, column),
         }
         if cells.cells.len() < self.levels.len() {
             let mut present = std::mem::take(&mut cells.cells).into_iter();
@@ -190,7 +230,25 @@ impl Cells {
         }
     }
 
-    #[inline(always)]
+    fn push_joined(&mut self, joined: &[u8], lengths: &[usize], column: &ColumnDescriptor) {
+        // Checking all the text at once is much faster than checking each id.
+        let all_text = str::from_utf8(joined)
+            .ok()
+            .filter(|_| column.converted_type() == ConvertedType::UTF8);
+        self.text += all_text.unwrap_or_default();
+        let mut start = 0;
+        for &length in lengths {
+            let end = start + length;
+            match all_text {
+                Some(text) if length <= MAX_ID_BYTES && text.get(start..end).is_some() => {
+                    self.cells.push(Cell::Text(start as u32, end as u32))
+                }
+                _ => self.push_bytes(&joined[start..end], column),
+            }
+            start = end;
+        }
+    }
+
     fn push_bytes(&mut self, bytes: &[u8], column: &ColumnDescriptor) {
         match (column.logical_type_ref(), <[u8; 16]>::try_from(bytes)) {
             _ if column.converted_type() == ConvertedType::DECIMAL => {

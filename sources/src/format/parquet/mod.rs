@@ -1,16 +1,16 @@
 //! Parquet, read a batch of columns at a time. Columns that are not needed are never decoded.
 
 mod column;
+mod strings;
 
 use std::fs::File;
 use std::sync::Arc;
 
-use parquet::column::reader::ColumnReader;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
-use self::column::{Cells, Stored};
+use self::column::{Cells, Reader, Stored};
 use super::{Decoded, Preamble, Rejected};
 use crate::error::quote;
 use crate::fields::{Layout, Mapper, Row, Value};
@@ -37,7 +37,7 @@ pub struct ParquetInput {
     file: SerializedFileReader<File>,
     table: Arc<Table>,
     next_group: usize,
-    readers: Vec<ColumnReader>,
+    readers: Vec<Reader>,
     left_in_group: usize,
     /// How many rows have been handed over.
     pub rows: u64,
@@ -128,7 +128,7 @@ impl ParquetInput {
                 .table
                 .columns
                 .iter()
-                .map(|(index, _)| group.get_column_reader(*index))
+                .map(|(index, _)| Reader::open(&*group, *index))
                 .collect::<Result<_, _>>()?;
         }
         let rows = self.left_in_group.min(BATCH_ROWS);

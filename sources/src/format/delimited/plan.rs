@@ -1,15 +1,16 @@
-//! Works out from a table's first rows whether it has a header and what its columns are.
+//! Works out from a table's first rows where its records start and what its columns are.
 //! Where that could go either way, it asks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Delimited;
 use super::declared::{self, Banner};
 use super::delimiter::{self, SAMPLE_ROWS};
+use super::first_row::{find_header, is_record, starts_with_op, suspected_counts};
 use super::sample::{SampleRow, rows, texts};
 use super::split::Splitter;
-use crate::fields::{Layout, Mapper, evident_mark, is_number, is_usual_name, parse_op, same_name};
+use crate::error::quote;
+use crate::fields::{Layout, Mapper, evident_mark, is_number, is_usual_name};
 use crate::format::{Detected, Head, Preamble, RowCount, not_utf8};
 use crate::{Column, DecimalMark, Error, Shape};
 
@@ -35,44 +36,8 @@ pub fn detect(head: Head<'_>, mapper: &Arc<Mapper>) -> Result<Option<Detected>, 
         None => table.plan(),
     };
     let plan = plan.map_err(|error| error.at(head.place(first.span.start)))?;
+    table.check_times(&plan)?;
     Ok(Some(table.decoder(plan)))
-}
-
-/// The position of a row that is a header by its names, with nothing but a title above it.
-pub fn find_header(sample: &[SampleRow], mapper: &Mapper) -> Option<usize> {
-    if mapper.options.stated_header() == Some(false) {
-        // --no-header is about the edge file; a file of changes read with it keeps its own header.
-        let changes = sample
-            .first()?
-            .fields
-            .iter()
-            .take(3)
-            .eq(["op", "src", "dst"]);
-        return changes.then_some(0);
-    }
-    let at = sample
-        .iter()
-        .position(|row| names_columns(&row.fields, mapper))?;
-    let is_title = |row: &SampleRow| {
-        let unlike = sample[at].after_gap
-            || row.filled() < sample[at].filled()
-            || row.field(0).contains(' ');
-        unlike && !is_number(row.field(0))
-    };
-    sample[..at].iter().all(is_title).then_some(at)
-}
-
-fn names_columns(fields: &[String], mapper: &Mapper) -> bool {
-    let (options, shape) = (&mapper.options, mapper.needs.shape);
-    let given = |field: &String| options.given_names().any(|name| same_name(field, name));
-    let has = |role| fields.iter().any(|field| is_usual_name(field, role, shape));
-    let usual = match shape {
-        Shape::Edges => has(Column::Src) && has(Column::Dst),
-        Shape::Seeds | Shape::Ids => {
-            has(Column::Src) || fields.iter().any(|field| same_name(field, "label"))
-        }
-    };
-    fields.iter().any(given) || (usual && !fields.iter().any(|field| is_number(field)))
 }
 
 struct Table<'a> {
@@ -115,14 +80,22 @@ impl Table<'_> {
                 row if options.header.is_some()
                     && row.fields.iter().all(|field| is_number(field)) =>
                 {
-                    self.plan_headerless(titles + 1)
+                    // Below a title, a row of numbers is the first record.
+                    self.plan_headerless(titles.max(1))
                 }
                 _ => self.plan_header_row(titles),
             };
         }
-        if self.first_row_is_record() {
+        if is_record(
+            self.head,
+            self.splitter,
+            self.sample,
+            self.mapper.needs.shape,
+        ) {
             let mut plan = self.plan_headerless(0)?;
-            plan.row_count = self.suspected_counts();
+            if self.mapper.needs.shape == Shape::Edges {
+                plan.row_count = suspected_counts(self.head, self.splitter, &self.sample[0]);
+            }
             return Ok(plan);
         }
         let first = &self.sample[0];
@@ -147,8 +120,10 @@ impl Table<'_> {
 
     fn plan_declared(&self, banner: &Banner) -> Result<Plan, Error> {
         let options = &self.mapper.options;
+        // Only some KONECT files have times, and their first line does not say which.
+        let own = &banner.columns[..banner.columns.len().min(self.sample[0].fields.len().max(3))];
         let columns = if options.columns.is_empty() {
-            banner.columns
+            own
         } else {
             &options.columns
         };
@@ -265,77 +240,31 @@ impl Table<'_> {
             .find(fits)
     }
 
-    /// Whether anything shows that the first row is a record: a number, an operation, an id that
-    /// comes again, or an id built like those below it.
-    fn first_row_is_record(&self) -> bool {
-        let (first, rest) = (&self.sample[0], &self.sample[1..]);
-        let like_one_below = |index: usize| {
-            let own = pattern(first.field(index));
-            own.contains(['9', '@', '.', ':', '/'])
-                && (rest.is_empty() || rest.iter().any(|row| pattern(row.field(index)) == own))
+    /// Refuses times that look like a spreadsheet's count of days, which would pass for seconds.
+    fn check_times(&self, plan: &Plan) -> Result<(), Error> {
+        const DAYS_1970_TO_2100: std::ops::Range<f64> = 25_569.0..73_051.0;
+        let guessed = self.mapper.needs.times && self.mapper.options.time_format.is_none();
+        let (Some(index), [first, ..]) = (
+            plan.layout.index(Column::Time).filter(|_| guessed),
+            &self.sample[plan.skipped..],
+        ) else {
+            return Ok(());
         };
-        let only_letters = |row: &SampleRow| {
-            row.fields
-                .iter()
-                .take(2)
-                .all(|field| field.chars().count() == 1 && !is_number(field))
+        let is_days = |row: &SampleRow| {
+            row.field(index)
+                .replace(',', ".")
+                .parse()
+                .is_ok_and(|days| DAYS_1970_TO_2100.contains(&days))
         };
-        let plain_list = self.mapper.needs.shape == Shape::Ids
-            && self
-                .sample
-                .iter()
-                .all(|row| row.fields.len() == 1 && pattern(row.field(0)).starts_with('a'))
-            && !first.field(0).to_lowercase().ends_with("_id");
-        let comes_again = |row: SampleRow| {
-            row.fields != first.fields
-                && row.fields.iter().any(|field| {
-                    !field.is_empty() && first.fields.iter().take(4).any(|own| own == field)
-                })
-        };
-        first.fields.is_empty()
-            || first.fields.iter().any(|field| is_number(field))
-            || starts_with_op(first)
-            || (0..first.fields.len()).any(like_one_below)
-            || self.sample.iter().all(only_letters)
-            || plain_list
-            || rows(self.head, self.splitter).any(comes_again)
-    }
-
-    /// The question to ask if the first row turns out to count the nodes and edges of the rest.
-    fn suspected_counts(&self) -> Option<RowCount> {
-        let first = &self.sample[0];
-        let counts: Result<Vec<u32>, _> = first.fields.iter().map(|field| field.parse()).collect();
-        let (nodes, edges) = match (counts.ok()?.as_slice(), self.mapper.needs.shape) {
-            (&[nodes, edges], Shape::Edges) => (nodes as usize, edges as usize),
-            (&[nodes, columns, edges], Shape::Edges) if nodes == columns => {
-                (nodes as usize, edges as usize)
-            }
-            _ => return None,
-        };
-        if edges == 0 || nodes == 0 {
-            return None;
+        if !self.sample[plan.skipped..].iter().all(is_days) {
+            return Ok(());
         }
-        // In a long file, the exact number of rows is evidence enough.
-        if self.head.complete {
-            let rest = || rows(self.head, self.splitter).skip(1).take(edges + 1);
-            let ids = || {
-                rest()
-                    .flat_map(|row| row.fields.into_iter().take(2))
-                    .collect::<HashSet<_>>()
-            };
-            if rest().count() != edges || (edges < 100 && ids().len() != nodes) {
-                return None;
-            }
-        }
-        let error = Error::usage(format!(
-            "the first row, {}, could be an edge or the numbers of nodes and edges that follow",
-            first.shown(self.head)
+        Err(Error::usage(format!(
+            "the time {} could be seconds or a spreadsheet's count of days",
+            quote(first.field(index))
         ))
-        .hint("pass --header to skip it, or --no-header to read it as an edge");
-        Some(RowCount::Suspicious(
-            edges as u64 + 1,
-            error.at(self.head.place(first.span.start)),
-        ))
+        .hint("pass --time-format s, or save the column as YYYY-MM-DD HH:MM:SS")
+        .at(self.head.place(first.span.start)))
     }
 
     fn decoder(&self, mut plan: Plan) -> Detected {
@@ -394,20 +323,4 @@ impl Table<'_> {
         };
         (Arc::new(decoder), preamble)
     }
-}
-
-fn starts_with_op(row: &SampleRow) -> bool {
-    row.fields.len() > 2 && !row.field(0).is_empty() && parse_op(row.field(0)).is_some()
-}
-
-/// How an id is built: each run of letters becomes `a`, and each run of digits `9`.
-fn pattern(id: &str) -> String {
-    let class = |c: char| match c {
-        _ if c.is_numeric() => '9',
-        _ if c.is_alphabetic() => 'a',
-        _ => c,
-    };
-    let mut classes: Vec<_> = id.chars().map(class).collect();
-    classes.dedup();
-    classes.into_iter().collect()
 }
