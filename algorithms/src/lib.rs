@@ -17,12 +17,14 @@
 //! });
 //! ```
 
+mod affinity;
 mod cluster_ids;
 mod components;
 mod graph;
 mod labels;
 mod name;
 mod named;
+mod objectives;
 pub mod operators;
 mod options;
 mod pagerank;
@@ -30,6 +32,9 @@ mod ppr;
 mod republish;
 mod total;
 
+pub use affinity::{Affinity, Linkage, affinity, tie_break};
+pub use objectives::{Clustered, Coconductance, Correlation, Modularity, Start, coconductance, correlation, modularity};
+pub use operators::improve::{Objective, improve};
 pub use cluster_ids::{ClusterIds, cluster_ids};
 pub use components::components;
 pub use graph::{Collection, Edge, Graph, Node, Real};

@@ -17,6 +17,9 @@ const UNITS_IN_ONE: i128 = 1_000_000_000_000_000;
 pub struct Total(i128);
 
 impl Total {
+    /// No weight.
+    pub const ZERO: Self = Self(0);
+
     /// The total of one weight.
     #[inline]
     pub fn of(weight: f64) -> Self {
@@ -42,6 +45,18 @@ impl Total {
     #[inline]
     pub fn units(self) -> i128 {
         self.0
+    }
+
+    /// The total without its sign.
+    #[inline]
+    pub fn magnitude(self) -> Self {
+        Self(self.units().wrapping_abs())
+    }
+
+    /// The total divided, and rounded towards zero.
+    #[inline]
+    pub fn divided_by(self, divisor: i128) -> Self {
+        Self(self.0 / divisor)
     }
 
     /// The total taken `times` times.

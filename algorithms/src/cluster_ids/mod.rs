@@ -43,12 +43,10 @@ pub fn cluster_ids<'scope>(
         names.advance();
         let inherited = inherited.as_ref().map_or_else(Vec::new, |rows| rows.take());
         let transfers = roster.begin(clusters.net(), &names);
-        let mut touched = peers.pool(roster::touched(&transfers)).await;
+        let mut touched = peers.union(roster::touched(&transfers)).await;
         if touched.is_empty() {
             return;
         }
-        touched.sort_unstable();
-        touched.dedup();
         let ids = match style {
             ClusterIds::Smallest => {
                 let least = roster.least_members(&touched, &transfers, &names);

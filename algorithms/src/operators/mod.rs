@@ -9,6 +9,7 @@ mod adjacency;
 mod builder;
 pub(crate) mod contract;
 pub(crate) mod diffuse;
+pub(crate) mod improve;
 mod inputs;
 mod members;
 mod node_map;

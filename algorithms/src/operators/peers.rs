@@ -105,6 +105,16 @@ impl Peers {
         all
     }
 
+    /// Gives every worker the distinct numbers that any worker has, in order.
+    pub async fn union(&self, mut numbers: Vec<u32>) -> Vec<u32> {
+        numbers.sort_unstable();
+        numbers.dedup();
+        let mut all = self.pool(numbers).await;
+        all.sort();
+        all.dedup();
+        all
+    }
+
     /// Gives worker 0 each worker's message, in worker order, and the others nothing.
     pub async fn gather<M: ExchangeData>(&self, message: M) -> Vec<M> {
         let mut message = Some(message);

@@ -5,7 +5,7 @@
 //! trees are shallow and levels shrink fast whatever the diameter, and a change seldom moves more
 //! than a few nodes. A node without links is a whole component.
 
-use super::{Level, Move};
+use super::{Level, Move, Onward};
 use crate::Node;
 use crate::operators::{Global, Link, NONE, NodeSet, Numbers, Outbox, Partition, Peers, Relinked};
 
@@ -103,7 +103,7 @@ impl Connectivity {
 impl Floor {
     fn new(partition: Partition) -> Self {
         Self {
-            level: Level::new(partition, false),
+            level: Level::new(partition, Onward::Summed),
             origin: Global::new(NONE),
             pointer: Global::new(NONE),
             top: Global::new(NONE),

@@ -17,6 +17,26 @@ const MOVING: Node = !NONE;
 /// A node's change of group. `NONE` is no group.
 pub type Move = (Node, Node);
 
+/// What a level passes on of its links.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Onward {
+    /// The sums between groups.
+    Summed,
+    /// The sums between groups, and inside each as its self-loop.
+    SummedWithLoops,
+    /// Each link between groups by itself, negated when it is retracted.
+    Separate,
+    Nothing,
+}
+
+impl Onward {
+    #[inline]
+    fn passes(self, group: Node, other: Node) -> bool {
+        let wanted = if group == other { self == Self::SummedWithLoops } else { self != Self::Nothing };
+        wanted && group != NONE && other != NONE
+    }
+}
+
 /// One level of a hierarchy: a symmetric graph, a group for each node, and the changes that are
 /// due to the graph of the groups.
 ///
@@ -27,21 +47,20 @@ pub struct Level<W> {
     group: Global<Node>,
     members: Members,
     partition: Partition,
-    /// Whether links inside a group become its self-loop, or vanish.
-    keeps_loops: bool,
+    onward: Onward,
     due: Outbox<Link<W>>,
     to_movers: Accumulator<W>,
     to_stayers: Accumulator<W>,
 }
 
 impl<W: Sum> Level<W> {
-    pub fn new(partition: Partition, keeps_loops: bool) -> Self {
+    pub fn new(partition: Partition, onward: Onward) -> Self {
         Self {
             links: Adjacency::new(partition),
             group: Global::new(NONE),
             members: Members::new(partition),
             partition,
-            keeps_loops,
+            onward,
             due: Outbox::new(partition),
             to_movers: Accumulator::default(),
             to_stayers: Accumulator::default(),
@@ -63,7 +82,7 @@ impl<W: Sum> Level<W> {
         let relinked = self.links.apply(batches);
         let mut pass_on = |node: Node, neighbor: Node, weight: W| {
             let (node, neighbor) = (self.group[node], self.group[neighbor]);
-            if node != NONE && neighbor != NONE && (node != neighbor || self.keeps_loops) {
+            if self.onward.passes(node, neighbor) && !weight.is_nil() {
                 self.due.send(
                     node,
                     Link {
@@ -84,7 +103,12 @@ impl<W: Sum> Level<W> {
                 .for_each(|(neighbor, weight)| pass_on(node, neighbor, weight));
         }
         for change in &relinked.links {
-            pass_on(change.node, change.neighbor, change.new.minus(change.old));
+            if self.onward == Onward::Separate {
+                pass_on(change.node, change.neighbor, change.old.negated());
+                pass_on(change.node, change.neighbor, change.new);
+            } else {
+                pass_on(change.node, change.neighbor, change.new.minus(change.old));
+            }
         }
         relinked
     }
@@ -110,37 +134,43 @@ impl<W: Sum> Level<W> {
         moves.iter().for_each(|&(node, to)| self.group[node] = to);
     }
 
-    /// Sums the links of `(group, mover)` pairs by the groups at both ends.
+    /// Takes every node out of its group, and passes nothing on.
+    pub fn ungroup(&mut self) {
+        (self.group, self.members) = (Global::new(NONE), Members::new(self.partition));
+        self.due.take();
+    }
+
+    /// Passes on the links of `(group, mover)` pairs.
     fn pass_on_links_of(&mut self, mut movers: Vec<(Node, Node)>, signed: impl Fn(W) -> W) {
+        if self.onward == Onward::Nothing {
+            return;
+        }
         movers.sort_unstable_by_key(|&(group, node)| u64::from(group) << 32 | u64::from(node));
         for movers in movers.chunk_by(|a, b| a.0 == b.0) {
             let group = movers[0].0;
-            for (neighbor, weight) in movers.iter().flat_map(|&(_, node)| self.links.links(node)) {
-                match self.group[neighbor] {
-                    other if other & NONE == NONE => {}
-                    other if other & MOVING != 0 => self.to_movers.add(other & NONE, weight),
-                    other => self.to_stayers.add(other, weight),
-                }
-            }
-            let mut pass_on = |node: Node, neighbor: Node, weight: W| {
-                if node != neighbor || self.keeps_loops {
-                    self.due.send(
-                        node,
-                        Link {
-                            node,
-                            neighbor,
-                            weight: signed(weight),
-                        },
-                    );
+            // A neighbour that also moves passes on its own half of the link.
+            let mut pass_on = |other: Node, weight: W, both_halves: bool| {
+                if self.onward.passes(group, other) {
+                    let weight = signed(weight);
+                    self.due.send(group, Link { node: group, neighbor: other, weight });
+                    if both_halves {
+                        self.due.send(other, Link { node: other, neighbor: group, weight });
+                    }
                 }
             };
-            // A neighbour that also moves passes on its own half of the link.
-            self.to_movers
-                .drain(|other, weight| pass_on(group, other, weight));
-            self.to_stayers.drain(|other, weight| {
-                pass_on(group, other, weight);
-                pass_on(other, group, weight);
-            });
+            for &(_, node) in movers {
+                for (neighbor, weight) in self.links.links(node) {
+                    let (other, moves) = (self.group[neighbor] & NONE, self.group[neighbor] & MOVING != 0);
+                    match (self.onward, moves) {
+                        _ if other == NONE => {}
+                        (Onward::Separate, _) => pass_on(other, weight, !moves),
+                        (_, true) => self.to_movers.add(other, weight),
+                        (_, false) => self.to_stayers.add(other, weight),
+                    }
+                }
+            }
+            self.to_movers.drain(|other, weight| pass_on(other, weight, false));
+            self.to_stayers.drain(|other, weight| pass_on(other, weight, true));
         }
     }
 

@@ -143,13 +143,7 @@ impl<A: Amount> Diffusion<A> {
 
     /// The channels that must settle, in order, on any worker.
     pub async fn unsettled(&self) -> Vec<Channel> {
-        let mut channels = self
-            .peers
-            .pool(self.pending.keys().copied().collect())
-            .await;
-        channels.sort_unstable();
-        channels.dedup();
-        channels
+        self.peers.union(self.pending.keys().copied().collect()).await
     }
 
     /// Runs rounds until `rule` is content with every node of the ordered `channels`.

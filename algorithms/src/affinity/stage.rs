@@ -1,0 +1,120 @@
+//! One level of affinity clustering. Its nodes are the clusters of the level below.
+
+use super::maxima::Maxima;
+use super::picks::{Outline, Picks};
+use super::sizes::{Profile, Sizes};
+use super::{Affinity, Linkage};
+use crate::operators::contract::{Connectivity, Level, Move, Onward};
+use crate::operators::{Global, Link, NONE, NodeSet, Numbers, Outbox, Peers};
+use crate::{Node, Total};
+
+/// Changes to a stage's links, and the new profiles of this worker's nodes.
+pub type Changes = (Outbox<Link<Total>>, Vec<(Node, Profile)>);
+
+pub struct Stage {
+    peers: Peers,
+    level: Level<Total>,
+    maxima: Option<Maxima>,
+    picks: Picks,
+    connectivity: Connectivity,
+    sizes: Sizes,
+    is_last: bool,
+    /// The cluster number of each node that stands for a component of the picks.
+    number: Global<Node>,
+    numbers: Numbers,
+    /// This worker's nodes whose profile or cluster has changed in this epoch.
+    changed: NodeSet,
+    /// Those whose cluster has.
+    moved: NodeSet,
+}
+
+impl Stage {
+    /// `level` counts from 0.
+    pub fn new(peers: Peers, options: &Affinity, level: usize) -> Self {
+        let (partition, is_last, by_max) = (peers.partition(), level + 1 == options.levels, options.linkage == Linkage::Max);
+        let onward = match (is_last, by_max) {
+            (true, _) => Onward::Nothing,
+            (_, true) => Onward::Separate,
+            _ => Onward::Summed,
+        };
+        let threshold = options.threshold[level.min(options.threshold.len() - 1)];
+        Self {
+            level: Level::new(partition, onward),
+            maxima: (by_max && level > 0).then(Maxima::default),
+            picks: Picks::new(&peers, options.linkage, threshold, options.min_size),
+            connectivity: Connectivity::new(peers.clone()),
+            sizes: Sizes::new(&peers),
+            is_last,
+            number: Global::new(NONE),
+            numbers: Numbers::new(partition),
+            changed: NodeSet::new(partition),
+            moved: NodeSet::new(partition),
+            peers,
+        }
+    }
+
+    /// The cluster of any worker's node.
+    #[inline]
+    pub fn cluster(&self, node: Node) -> Node {
+        self.level.group(node)
+    }
+
+    /// Lets each node pick its strongest neighbour, and returns the changed picks.
+    pub async fn pick(&mut self, (links, profiles): Changes) -> Outbox<Link<i32>> {
+        let mut outlines = Vec::new();
+        for (node, profile) in profiles {
+            if profile != self.sizes.profiles[node] {
+                outlines.push((node, Outline { size: profile.size, fingerprint: profile.least.fingerprint() }));
+                self.sizes.profiles[node] = profile;
+                self.changed.insert(node);
+            }
+        }
+        let outlines = self.peers.pool(outlines).await;
+        let mut links = self.peers.route(links).await.batches;
+        if let Some(maxima) = &mut self.maxima {
+            links = maxima.apply(links);
+        }
+        let relinked = self.level.relink(links);
+        self.picks.update(&self.level.links, &relinked, &outlines, &self.peers).await
+    }
+
+    /// Finds the components of the picks, and returns the moves of all workers. Picks can form a
+    /// path as long as the graph, so following them hop by hop would not do.
+    pub async fn connect(&mut self, picks: Outbox<Link<i32>>) -> Vec<Move> {
+        self.changed.extend(self.connectivity.update(picks).await);
+        let changed = self.changed.take();
+        let component = |node| if self.picks.outlines[node].size == 0 { NONE } else { self.connectivity.component(node) };
+        let mut renumbered = Vec::new();
+        for &node in &changed {
+            match (self.number[node], component(node) == node) {
+                (NONE, true) => renumbered.push((node, self.numbers.allocate())),
+                (NONE, false) | (_, true) => {}
+                (number, false) => {
+                    self.numbers.release(number);
+                    renumbered.push((node, NONE));
+                }
+            }
+        }
+        self.numbers.recycle();
+        self.peers.pool(renumbered).await.into_iter().for_each(|(node, number)| self.number[node] = number);
+        let mut moves: Vec<Move> = changed.iter().map(|&node| (node, self.number[component(node)])).collect();
+        moves.retain(|&(node, cluster)| self.level.group(node) != cluster);
+        self.moved.extend(moves.iter().map(|&(node, _)| node));
+        self.changed.extend(changed);
+        self.peers.pool(moves).await
+    }
+
+    /// Applies the moves, and returns the changes to the next stage.
+    pub async fn contract(&mut self, moves: Vec<Move>) -> Changes {
+        self.level.regroup(&moves);
+        let changed = self.changed.take();
+        let profiles = if self.is_last { Vec::new() } else { self.sizes.recount(&changed, &self.level, &self.peers).await };
+        (self.level.take_due(), profiles)
+    }
+
+    /// This worker's nodes that have moved, or belong to one of the moved `clusters`.
+    pub fn moved_with(&mut self, clusters: Vec<Node>) -> Vec<Node> {
+        clusters.into_iter().for_each(|cluster| self.moved.extend(self.level.members(cluster)));
+        self.moved.take()
+    }
+}

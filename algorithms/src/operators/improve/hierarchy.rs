@@ -1,0 +1,166 @@
+//! Tiers of ever larger groups, each of which may change cluster as one.
+
+use foldhash::HashMap;
+
+use super::clustering::Clusters;
+use super::moves::Mover;
+use super::objective::{Objective, Scorer};
+use super::tier::{Resized, Tier};
+use crate::operators::{Global, Link, Members, NONE, Outbox, Peers, Relinked};
+use crate::{Name, Node, Total};
+
+/// A cluster of up to this many nodes is taken apart when one of its edges changes. Carrying on
+/// from the old clusters alone drifts several percent below a fresh run.
+const LARGEST_DISSOLVED: i32 = 32;
+
+/// The graph's volume is followed in steps of this share, so that one edge does not wake every node.
+const VOLUME_STEP: f64 = 0.05;
+
+/// A tier gets another above it once its groups merge one linked node in this many, and loses it
+/// at a quarter of that.
+const MERGES_WORTH_A_TIER: usize = 200;
+
+pub struct Hierarchy<O> {
+    peers: Peers,
+    tiers: Vec<Tier>,
+    clusters: Clusters,
+    mover: Mover,
+    pub scorer: Scorer<O>,
+    /// The volume that `scorer` assumes.
+    assumed_volume: f64,
+    /// The ground nodes' labels as the last epoch ended, and the members of each.
+    pub settled: Global<Node>,
+    members: Members,
+}
+
+impl<O: Objective> Hierarchy<O> {
+    pub fn new(peers: Peers, objective: O) -> Self {
+        Self {
+            tiers: vec![Tier::new(peers.partition())],
+            clusters: Clusters::new(),
+            mover: Mover::new(peers.clone()),
+            scorer: Scorer { objective, scales: [1.0; 2] },
+            assumed_volume: 0.0,
+            settled: Global::new(NONE),
+            members: Members::new(peers.partition()),
+            peers,
+        }
+    }
+
+    pub fn ground(&self) -> &Tier {
+        &self.tiers[0]
+    }
+
+    /// Takes in an epoch's changes. A new node starts in a cluster with those of the same `start`
+    /// id, or else alone.
+    pub async fn absorb(&mut self, links: Outbox<Link<Total>>, resized: Vec<Resized>, start: Vec<(Node, Name)>) -> Relinked<Total> {
+        let (resized, start) = (self.peers.pool(resized).await, self.peers.pool(start).await);
+        let (start, mut started): (HashMap<_, _>, HashMap<_, _>) = (start.into_iter().collect(), HashMap::default());
+        let ground = &mut self.tiers[0];
+        for &(node, ..) in resized.iter().filter(|resized| resized.1 > 0) {
+            let label = match start.get(&node) {
+                Some(id) => *started.entry(id).or_insert_with(|| self.clusters.open()),
+                None => self.clusters.open(),
+            };
+            ground.labels.assign(node, label);
+        }
+        let relinked = ground.level.relink(self.peers.route(links).await.batches);
+        ground.absorb(&relinked, &resized, Some(&mut self.clusters), &self.peers).await;
+
+        let is_small = |&label: &Node| label != NONE && self.clusters.get(label).size <= LARGEST_DISSOLVED;
+        let touched = self.peers.union(relinked.nodes().map(|node| self.settled[node]).filter(is_small).collect()).await;
+        let members = touched.into_iter().flat_map(|label| self.members.of(label));
+        let members: Vec<Node> = members.filter(|&node| ground.labels.cluster[node] != NONE).collect();
+        self.mover.isolate(members, &mut ground.label_board(&mut self.clusters)).await;
+        relinked
+    }
+
+    /// Moves nodes and groups until none gains, in a graph of this `volume`. Returns the ground
+    /// nodes of all workers whose label may differ from `settled`.
+    pub async fn improve(&mut self, volume: f64) -> Vec<Node> {
+        if O::FOLLOWS_VOLUME && (volume - self.assumed_volume).abs() > volume * VOLUME_STEP {
+            (self.assumed_volume, self.scorer.scales) = (volume, self.scorer.objective.scales(volume));
+            self.tiers.iter_mut().for_each(|tier| tier.nodes.nodes().for_each(|node| tier.wake(node)));
+        }
+        let mut relabelled = Vec::new();
+        loop {
+            let moved = self.ascend().await;
+            relabelled.extend(self.descend(moved).await);
+            if !self.peers.any(self.tiers.iter().any(|tier| !tier.labels.awake.is_empty())).await {
+                break;
+            }
+        }
+        relabelled.sort_unstable();
+        relabelled.dedup();
+        relabelled
+    }
+
+    /// Makes the labels of the `relabelled` nodes the settled ones.
+    pub fn settle(&mut self, relabelled: &[Node]) {
+        for &node in relabelled {
+            let label = self.tiers[0].labels.cluster[node];
+            if self.peers.partition().owns(node) {
+                self.members.transfer(node, self.settled[node], label);
+            }
+            self.settled[node] = label;
+        }
+        self.clusters.recycle();
+    }
+
+    /// Tier by tier: moves nodes between clusters, then between groups, and contracts the groups.
+    /// Returns each tier's relabelled nodes.
+    async fn ascend(&mut self) -> Vec<Vec<Node>> {
+        let (partition, mut moved) = (self.peers.partition(), Vec::new());
+        for height in 0.. {
+            let had_above = height + 1 < self.tiers.len();
+            let tier = &mut self.tiers[height];
+            self.mover.improve(&mut tier.label_board(&mut self.clusters), &self.scorer).await;
+            let relabelled = tier.labels.take_changed();
+            let strays = relabelled.iter().copied().filter(|&node| partition.owns(node) && tier.labels.cluster[node] != NONE);
+            self.mover.isolate(strays.collect::<Vec<_>>(), &mut tier.group_board()).await;
+            self.mover.improve(&mut tier.group_board(), &self.scorer).await;
+            let regrouped = tier.groups.take_changed();
+
+            let linked: usize = self.peers.share(tier.linked).await.iter().sum();
+            let merges = tier.population - tier.group_stats.count;
+            if merges * MERGES_WORTH_A_TIER * if had_above { 4 } else { 1 } <= linked {
+                tier.cap(had_above);
+                self.tiers.truncate(height + 1);
+                moved.push(relabelled);
+                break;
+            }
+            let regrouped = if had_above { regrouped } else { tier.all_nodes().collect() };
+            if !had_above {
+                self.tiers.push(Tier::new(partition));
+            }
+            let [tier, above, ..] = &mut self.tiers[height..] else { unreachable!() };
+            let resized = tier.hand_up(regrouped, &relabelled, above);
+            let relinked = above.level.relink(self.peers.route(tier.level.take_due()).await.batches);
+            above.absorb(&relinked, &resized, None, &self.peers).await;
+            moved.push(relabelled);
+        }
+        self.tiers.iter_mut().for_each(|tier| tier.group_stats.recycle());
+        moved
+    }
+
+    /// Gives the members of relabelled groups their label, and disturbs the borders that this
+    /// changes. Returns the relabelled ground nodes.
+    async fn descend(&mut self, mut moved: Vec<Vec<Node>>) -> Vec<Node> {
+        let mut groups = moved.pop().unwrap_or_default();
+        while let Some(mut relabelled) = moved.pop() {
+            let [tier, above, ..] = &mut self.tiers[moved.len()..] else { unreachable!() };
+            groups.sort_unstable();
+            groups.dedup();
+            let members = groups.iter().flat_map(|&group| tier.level.members(group).map(move |node| (node, group)));
+            let mut own: Vec<_> = members.filter(|&(node, group)| tier.labels.cluster[node] != above.labels.cluster[group]).map(|(node, _)| node).collect();
+            own.sort_unstable();
+            for node in self.peers.pool(own.clone()).await {
+                tier.labels.cluster[node] = above.labels.cluster[tier.groups.cluster[node]];
+                relabelled.push(node);
+            }
+            self.mover.disturb_borders(own.into_iter(), &tier.level.links, &mut tier.labels).await;
+            groups = relabelled;
+        }
+        groups
+    }
+}
