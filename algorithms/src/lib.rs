@@ -33,15 +33,18 @@ mod republish;
 mod total;
 
 pub use affinity::{Affinity, Linkage, affinity, tie_break};
-pub use objectives::{Clustered, Coconductance, Correlation, Modularity, Start, coconductance, correlation, modularity};
-pub use operators::improve::{Objective, improve};
 pub use cluster_ids::{ClusterIds, cluster_ids};
 pub use components::components;
 pub use graph::{Collection, Edge, Graph, Node, Real};
 pub use labels::{Labelled, Labels, labels};
 pub use name::Name;
 pub use named::named;
+pub use objectives::{
+    Clustered, Coconductance, Correlation, Modularity, Start, coconductance, correlation,
+    modularity,
+};
 pub use operators::Figure;
+pub use operators::improve::{Objective, improve};
 pub use options::BadOption;
 pub use pagerank::{PageRank, pagerank};
 pub use ppr::{Ppr, Proximity, ppr};

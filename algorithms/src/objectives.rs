@@ -32,7 +32,12 @@ impl Default for Coconductance {
 impl Coconductance {
     /// Checks that the exponent is in range.
     pub fn check(&self) -> Result<(), BadOption> {
-        require(self.exponent > 0.0 && self.exponent <= 32.0, "exponent", self.exponent, "above 0 and at most 32")
+        require(
+            self.exponent > 0.0 && self.exponent <= 32.0,
+            "exponent",
+            self.exponent,
+            "above 0 and at most 32",
+        )
     }
 }
 
@@ -41,7 +46,16 @@ impl Objective for Coconductance {
     fn terms(&self, inner: f64, volume: f64, _: f64) -> [f64; 2] {
         let share = if inner > 0.0 { inner / volume } else { 0.0 };
         let whole = self.exponent as i32;
-        [if whole == 1 && self.exponent == 1.0 { share } else if f64::from(whole) == self.exponent { share.powi(whole) } else { share.powf(self.exponent) }, 0.0]
+        [
+            if whole == 1 && self.exponent == 1.0 {
+                share
+            } else if f64::from(whole) == self.exponent {
+                share.powi(whole)
+            } else {
+                share.powf(self.exponent)
+            },
+            0.0,
+        ]
     }
 }
 
@@ -49,7 +63,11 @@ impl Objective for Coconductance {
 ///
 /// # Panics
 /// If the options fail [`Coconductance::check`].
-pub fn coconductance<'scope>(graph: &Graph<'scope>, options: &Coconductance, start: Start<'scope>) -> Clustered<'scope> {
+pub fn coconductance<'scope>(
+    graph: &Graph<'scope>,
+    options: &Coconductance,
+    start: Start<'scope>,
+) -> Clustered<'scope> {
     options.check().expect("valid options");
     improve(graph, options.clone(), start)
 }
@@ -71,7 +89,12 @@ impl Default for Modularity {
 }
 
 fn check_resolution(resolution: f64) -> Result<(), BadOption> {
-    require((0.0..=1e12).contains(&resolution), "resolution", resolution, "from 0 to 1e12")
+    require(
+        (0.0..=1e12).contains(&resolution),
+        "resolution",
+        resolution,
+        "from 0 to 1e12",
+    )
 }
 
 impl Modularity {
@@ -90,7 +113,11 @@ impl Objective for Modularity {
     }
 
     fn scales(&self, volume: f64) -> [f64; 2] {
-        if volume > 0.0 { [1.0 / volume, self.resolution / (volume * volume)] } else { [0.0; 2] }
+        if volume > 0.0 {
+            [1.0 / volume, self.resolution / (volume * volume)]
+        } else {
+            [0.0; 2]
+        }
     }
 }
 
@@ -98,7 +125,11 @@ impl Objective for Modularity {
 ///
 /// # Panics
 /// If the options fail [`Modularity::check`].
-pub fn modularity<'scope>(graph: &Graph<'scope>, options: &Modularity, start: Start<'scope>) -> Clustered<'scope> {
+pub fn modularity<'scope>(
+    graph: &Graph<'scope>,
+    options: &Modularity,
+    start: Start<'scope>,
+) -> Clustered<'scope> {
     options.check().expect("valid options");
     improve(graph, options.clone(), start)
 }
@@ -112,7 +143,10 @@ pub struct Correlation {
     #[cfg_attr(feature = "clap", arg(long, default_value_t))]
     pub resolution: f64,
     /// Subtracted from each edge's weight, so that weak edges repel
-    #[cfg_attr(feature = "clap", arg(long, default_value_t, allow_negative_numbers = true))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, default_value_t, allow_negative_numbers = true)
+    )]
     pub offset: f64,
 }
 
@@ -120,7 +154,12 @@ impl Correlation {
     /// Checks that each option is in range.
     pub fn check(&self) -> Result<(), BadOption> {
         check_resolution(self.resolution)?;
-        require(self.offset.abs() <= 1e12, "offset", self.offset, "from -1e12 to 1e12")
+        require(
+            self.offset.abs() <= 1e12,
+            "offset",
+            self.offset,
+            "from -1e12 to 1e12",
+        )
     }
 }
 
@@ -137,12 +176,22 @@ impl Objective for Correlation {
 ///
 /// # Panics
 /// If the options fail [`Correlation::check`].
-pub fn correlation<'scope>(graph: &Graph<'scope>, options: &Correlation, start: Start<'scope>) -> Clustered<'scope> {
+pub fn correlation<'scope>(
+    graph: &Graph<'scope>,
+    options: &Correlation,
+    start: Start<'scope>,
+) -> Clustered<'scope> {
     options.check().expect("valid options");
     let (mut graph, offset) = (graph.clone(), options.offset);
     if offset != 0.0 {
-        let pairs = graph.edges.clone().map(|edge| (edge.src.min(edge.dst), edge.src.max(edge.dst))).distinct_total();
-        graph.edges = graph.edges.concat(pairs.map(move |(src, dst)| Edge::new(src, dst, -offset)));
+        let pairs = graph
+            .edges
+            .clone()
+            .map(|edge| (edge.src.min(edge.dst), edge.src.max(edge.dst)))
+            .distinct_total();
+        graph.edges = graph
+            .edges
+            .concat(pairs.map(move |(src, dst)| Edge::new(src, dst, -offset)));
     }
     improve(&graph, options.clone(), start)
 }

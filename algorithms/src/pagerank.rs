@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::operators::diffuse::{Amount, Channel, Diffusion, Reading, Rule};
+use crate::operators::diffuse::{Amount, Channel, Diffusion, Reading, Rule, Target};
 use crate::operators::{Local, NodeSet, Operator};
 use crate::options::{BadOption, check_damping, require};
 use crate::{Collection, Graph, Node, Real, Total};
@@ -84,7 +84,7 @@ fn counted_in<'scope, A: Amount>(
     });
     let nodes = operator.nodes(&graph.nodes);
     let (output, scores) = operator.output();
-    let peers = operator.peers();
+    let (peers, undirected) = (operator.peers(), graph.undirected);
     let mut diffusion = Diffusion::<A>::new(peers.clone(), false);
     let base = (1.0 - damping) * one;
     let mut rule = PassOn {
@@ -116,6 +116,17 @@ fn counted_in<'scope, A: Amount>(
         population += change.iter().sum::<isize>();
         // Every node has a score of its own, even if it has received nothing.
         diffusion.wake(ONLY, arrivals().chain(relinked.nodes()));
+        if undirected {
+            let target = |_, reading: &Reading<'_, A>| match reading.outflow.links {
+                0 => Target::Fixed(0.0),
+                _ => Target::Free(
+                    damping * (base + reading.received.to_f64()) / reading.outflow.weight,
+                ),
+            };
+            if diffusion.hasten(damping, tolerance, target).await {
+                diffusion.wake(ONLY, diffusion.channels.nodes().collect::<Vec<_>>());
+            }
+        }
         diffusion.settle(&[ONLY], &mut rule).await;
 
         if normalize {

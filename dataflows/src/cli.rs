@@ -7,11 +7,13 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use crate::failure::{Failure, Result};
 use crate::job::Job;
 use crate::views::Algorithm;
-use crate::{cluster, engine, generate};
+use crate::{cluster, engine, evaluate, generate};
 
 /// The commands that are not an algorithm.
 #[derive(Subcommand)]
 enum Tool {
+    /// Score a clustering, against its graph and optionally against true classes
+    Evaluate(Box<evaluate::Evaluate>),
     /// Write a seeded graph and a stream of changes to it
     Generate(generate::Generate),
 }
@@ -59,6 +61,7 @@ fn run(matches: &ArgMatches) -> Result<()> {
         return parsed::<Job>(options).run(name, parsed(matches));
     }
     match parsed(matches) {
+        Tool::Evaluate(evaluate) => evaluate.run(),
         Tool::Generate(generate) => generate.run(),
     }
 }

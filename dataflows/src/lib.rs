@@ -7,9 +7,11 @@ mod blueprint;
 mod cli;
 mod cluster;
 mod engine;
+mod evaluate;
 mod failure;
 mod generate;
 mod job;
+mod plain_table;
 mod table;
 mod views;
 

@@ -53,7 +53,8 @@ impl Linkage {
     }
 
     pub(super) fn reaches(self, pull: Pull, own: u32, threshold: Total) -> bool {
-        let divisor = u64::from(pull.divisor) * u64::from(if self == Self::Average { own } else { 1 });
+        let divisor =
+            u64::from(pull.divisor) * u64::from(if self == Self::Average { own } else { 1 });
         pull.weight.units() >= threshold.units().saturating_mul(divisor.into())
     }
 }
@@ -66,7 +67,9 @@ impl Pull {
         let order = if (a | b) >> 96 == 0 {
             (a * over_b).cmp(&(b * over_a))
         } else {
-            (a / over_a).cmp(&(b / over_b)).then((a % over_a * over_b).cmp(&(b % over_b * over_a)))
+            (a / over_a)
+                .cmp(&(b / over_b))
+                .then((a % over_a * over_b).cmp(&(b % over_b * over_a)))
         };
         order.then(self.tie.cmp(&other.tie)) == Ordering::Greater
     }

@@ -11,7 +11,9 @@ pub struct Maxima(BTreeMap<(Node, Node, Total), i32>);
 
 impl Maxima {
     fn greatest(&self, node: Node, neighbor: Node) -> Total {
-        let mut between = self.0.range((node, neighbor, Total::ZERO)..(node, neighbor + 1, Total::ZERO));
+        let mut between = self
+            .0
+            .range((node, neighbor, Total::ZERO)..(node, neighbor + 1, Total::ZERO));
         between.next_back().map_or(Total::ZERO, |(key, _)| key.2)
     }
 
@@ -19,19 +21,25 @@ impl Maxima {
     pub fn apply(&mut self, batches: Vec<Vec<Link<Total>>>) -> Vec<Vec<Link<Total>>> {
         let mut links = batches.concat();
         links.sort_unstable_by_key(|link| (link.node, link.neighbor));
-        let changes = links.chunk_by(|a, b| (a.node, a.neighbor) == (b.node, b.neighbor)).map(|parallel| {
-            let Link { node, neighbor, .. } = parallel[0];
-            let old = self.greatest(node, neighbor);
-            for link in parallel {
-                let key = (node, neighbor, link.weight.magnitude());
-                let count = self.0.entry(key).or_default();
-                *count += link.weight.units().signum() as i32;
-                if *count == 0 {
-                    self.0.remove(&key);
+        let changes = links
+            .chunk_by(|a, b| (a.node, a.neighbor) == (b.node, b.neighbor))
+            .map(|parallel| {
+                let Link { node, neighbor, .. } = parallel[0];
+                let old = self.greatest(node, neighbor);
+                for link in parallel {
+                    let key = (node, neighbor, link.weight.magnitude());
+                    let count = self.0.entry(key).or_default();
+                    *count += link.weight.units().signum() as i32;
+                    if *count == 0 {
+                        self.0.remove(&key);
+                    }
                 }
-            }
-            Link { node, neighbor, weight: self.greatest(node, neighbor).minus(old) }
-        });
+                Link {
+                    node,
+                    neighbor,
+                    weight: self.greatest(node, neighbor).minus(old),
+                }
+            });
         vec![changes.collect()]
     }
 }

@@ -29,7 +29,10 @@ pub struct Affinity {
     #[cfg_attr(feature = "clap", arg(long, value_enum, default_value_t))]
     pub linkage: Linkage,
     /// The least linkage that a cluster picks: one value, or one for each level
-    #[cfg_attr(feature = "clap", arg(long, value_name = "LIST", value_delimiter = ',', default_value = "0"))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "LIST", value_delimiter = ',', default_value = "0")
+    )]
     #[serde(deserialize_with = "one_or_more")]
     pub threshold: Vec<f64>,
     /// A cluster of this many nodes stops picking
@@ -39,7 +42,12 @@ pub struct Affinity {
 
 impl Default for Affinity {
     fn default() -> Self {
-        Self { levels: 5, linkage: Linkage::default(), threshold: vec![0.0], min_size: None }
+        Self {
+            levels: 5,
+            linkage: Linkage::default(),
+            threshold: vec![0.0],
+            min_size: None,
+        }
     }
 }
 
@@ -59,10 +67,27 @@ fn one_or_more<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<f64>, D:
 impl Affinity {
     /// Checks that each option is in range.
     pub fn check(&self) -> Result<(), BadOption> {
-        require((1..=64).contains(&self.levels), "levels", self.levels as f64, "from 1 to 64")?;
+        require(
+            (1..=64).contains(&self.levels),
+            "levels",
+            self.levels as f64,
+            "from 1 to 64",
+        )?;
         let count = self.threshold.len();
-        require(count == 1 || count == self.levels, "the number of thresholds", count as f64, "1, or the number of levels")?;
-        self.threshold.iter().try_for_each(|&value| require((0.0..=1e20).contains(&value), "threshold", value, "from 0 to 1e20"))
+        require(
+            count == 1 || count == self.levels,
+            "the number of thresholds",
+            count as f64,
+            "1, or the number of levels",
+        )?;
+        self.threshold.iter().try_for_each(|&value| {
+            require(
+                (0.0..=1e20).contains(&value),
+                "threshold",
+                value,
+                "from 0 to 1e20",
+            )
+        })
     }
 }
 
@@ -74,22 +99,49 @@ impl Affinity {
 ///
 /// # Panics
 /// If the options fail [`Affinity::check`].
-pub fn affinity<'scope>(graph: &Graph<'scope>, options: &Affinity) -> Vec<Collection<'scope, (Node, Node)>> {
+pub fn affinity<'scope>(
+    graph: &Graph<'scope>,
+    options: &Affinity,
+) -> Vec<Collection<'scope, (Node, Node)>> {
     options.check().expect("valid options");
     let mut operator = Operator::new(graph.edges.scope(), "Affinity");
-    let links = operator.links(&graph.edges, Directions::BothWithoutLoops, |weight, diff| Total::of(weight).times(diff));
+    let links = operator.links(
+        &graph.edges,
+        Directions::BothWithoutLoops,
+        |weight, diff| Total::of(weight).times(diff),
+    );
     let nodes = operator.nodes(&graph.nodes);
     let mut names = operator.names(graph);
     let (outputs, levels): (Vec<_>, _) = (0..options.levels).map(|_| operator.output()).unzip();
     let peers = operator.peers();
-    let mut stages: Vec<_> = (0..options.levels).map(|level| Stage::new(peers.clone(), options, level)).collect();
-    let mut published: Vec<_> = stages.iter().map(|_| Published::new(peers.partition())).collect();
+    let mut stages: Vec<_> = (0..options.levels)
+        .map(|level| Stage::new(peers.clone(), options, level))
+        .collect();
+    let mut published: Vec<_> = stages
+        .iter()
+        .map(|_| Published::new(peers.partition()))
+        .collect();
 
     operator.run(async move |_| {
         names.advance();
         let nodes = nodes.net();
-        let profile = |node, diff| if diff > 0 { Profile { size: 1, least: names[node].clone() } } else { Profile::default() };
-        let mut changes = (links.take(), nodes.iter().map(|&(node, diff)| (node, profile(node, diff))).collect());
+        let profile = |node, diff| {
+            if diff > 0 {
+                Profile {
+                    size: 1,
+                    least: names[node].clone(),
+                }
+            } else {
+                Profile::default()
+            }
+        };
+        let mut changes = (
+            links.take(),
+            nodes
+                .iter()
+                .map(|&(node, diff)| (node, profile(node, diff)))
+                .collect(),
+        );
         for stage in &mut stages {
             let picks = stage.pick(changes).await;
             let moves = stage.connect(picks).await;
@@ -101,8 +153,17 @@ pub fn affinity<'scope>(graph: &Graph<'scope>, options: &Affinity) -> Vec<Collec
             moved = stage.moved_with(peers.pool(moved).await);
         }
         for (level, (published, output)) in published.iter_mut().zip(&outputs).enumerate() {
-            let cluster = |node| stages[..=level].iter().fold(node, |node, stage| stage.cluster(node));
-            published.update(&nodes, moved.iter().copied(), cluster, |node, cluster, diff| output.give((node, cluster), diff));
+            let cluster = |node| {
+                stages[..=level]
+                    .iter()
+                    .fold(node, |node, stage| stage.cluster(node))
+            };
+            published.update(
+                &nodes,
+                moved.iter().copied(),
+                cluster,
+                |node, cluster, diff| output.give((node, cluster), diff),
+            );
         }
     });
     levels

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::linkage::{Linkage, Pull, mix};
-use crate::operators::{Adjacency, Global, Link, Local, NONE, NodeSet, Outbox, Peers, Relinked, Sum};
+use crate::operators::{
+    Adjacency, Global, Link, Local, NONE, NodeSet, Outbox, Peers, Relinked, Sum,
+};
 use crate::{Node, Total};
 
 /// What a cluster's neighbours need to know of it. Every worker knows every cluster's.
@@ -32,7 +34,14 @@ pub struct Picks {
     touched: NodeSet,
 }
 
-const NO_NEIGHBOR: Best = Best { neighbor: NONE, pull: Pull { weight: Total::ZERO, divisor: 1, tie: 0 } };
+const NO_NEIGHBOR: Best = Best {
+    neighbor: NONE,
+    pull: Pull {
+        weight: Total::ZERO,
+        divisor: 1,
+        tie: 0,
+    },
+};
 
 impl Picks {
     pub fn new(peers: &Peers, linkage: Linkage, threshold: f64, min_size: Option<u32>) -> Self {
@@ -52,7 +61,11 @@ impl Picks {
     #[inline]
     fn pull(&self, node: Node, neighbor: Node, weight: Total) -> Pull {
         let (own, other) = (self.outlines[node], self.outlines[neighbor]);
-        Pull { weight, divisor: self.linkage.divisor(own.size, other.size), tie: mix(own.fingerprint, other.fingerprint) }
+        Pull {
+            weight,
+            divisor: self.linkage.divisor(own.size, other.size),
+            tie: mix(own.fingerprint, other.fingerprint),
+        }
     }
 
     /// Weighs one changed link against the node's best. Only a weakened best needs a rescan.
@@ -67,7 +80,13 @@ impl Picks {
     }
 
     /// Follows changed links and the `outlines` of all workers. Returns the changes to the graph of picks.
-    pub async fn update(&mut self, links: &Adjacency<Total>, relinked: &Relinked<Total>, outlines: &[(Node, Outline)], peers: &Peers) -> Outbox<Link<i32>> {
+    pub async fn update(
+        &mut self,
+        links: &Adjacency<Total>,
+        relinked: &Relinked<Total>,
+        outlines: &[(Node, Outline)],
+        peers: &Peers,
+    ) -> Outbox<Link<i32>> {
         let mut news = peers.outbox();
         for &(node, new) in outlines {
             let old = std::mem::replace(&mut self.outlines[node], new);
@@ -80,26 +99,73 @@ impl Picks {
                 self.rescan.insert(node);
             }
             if renamed || matches!(self.linkage, Linkage::Average | Linkage::CutSparsity) {
-                links.links(node).for_each(|(other, weight)| news.send(other, Link { node: other, neighbor: node, weight }));
+                links.links(node).for_each(|(other, weight)| {
+                    news.send(
+                        other,
+                        Link {
+                            node: other,
+                            neighbor: node,
+                            weight,
+                        },
+                    )
+                });
             }
         }
         self.rescan.extend(relinked.started.iter().copied());
-        relinked.links.iter().for_each(|link| self.consider(link.node, link.neighbor, link.new));
-        peers.route(news).await.into_iter().for_each(|link| self.consider(link.node, link.neighbor, link.weight));
+        relinked
+            .links
+            .iter()
+            .for_each(|link| self.consider(link.node, link.neighbor, link.new));
+        peers
+            .route(news)
+            .await
+            .into_iter()
+            .for_each(|link| self.consider(link.node, link.neighbor, link.weight));
         for node in self.rescan.take() {
-            let candidates = links.links(node).map(|(neighbor, weight)| Best { neighbor, pull: self.pull(node, neighbor, weight) });
-            self.best[node] = candidates.fold(NO_NEIGHBOR, |best, next| if next.pull.beats(best.pull) { next } else { best });
+            let candidates = links.links(node).map(|(neighbor, weight)| Best {
+                neighbor,
+                pull: self.pull(node, neighbor, weight),
+            });
+            self.best[node] = candidates.fold(NO_NEIGHBOR, |best, next| {
+                if next.pull.beats(best.pull) {
+                    next
+                } else {
+                    best
+                }
+            });
             self.touched.insert(node);
         }
 
         let mut picks = peers.outbox();
         for node in self.touched.take() {
             let (best, size) = (self.best[node], self.outlines[node].size);
-            let new = if size < self.min_size && self.linkage.reaches(best.pull, size, self.threshold) { best.neighbor } else { NONE };
+            let new =
+                if size < self.min_size && self.linkage.reaches(best.pull, size, self.threshold) {
+                    best.neighbor
+                } else {
+                    NONE
+                };
             let old = std::mem::replace(&mut self.picked[node], new);
-            for (neighbor, weight) in [(old, -1), (new, 1)].into_iter().filter(|pick| pick.0 != NONE && old != new) {
-                picks.send(node, Link { node, neighbor, weight });
-                picks.send(neighbor, Link { node: neighbor, neighbor: node, weight });
+            for (neighbor, weight) in [(old, -1), (new, 1)]
+                .into_iter()
+                .filter(|pick| pick.0 != NONE && old != new)
+            {
+                picks.send(
+                    node,
+                    Link {
+                        node,
+                        neighbor,
+                        weight,
+                    },
+                );
+                picks.send(
+                    neighbor,
+                    Link {
+                        node: neighbor,
+                        neighbor: node,
+                        weight,
+                    },
+                );
             }
         }
         picks

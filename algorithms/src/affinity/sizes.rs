@@ -42,12 +42,24 @@ pub struct Sizes {
 impl Sizes {
     pub fn new(peers: &Peers) -> Self {
         let partition = peers.partition();
-        Self { profiles: Local::new(partition, Profile::default()), counted: Local::new(partition, (NONE, 0)), parts: Global::new(Part { size: 0, least: NONE }) }
+        Self {
+            profiles: Local::new(partition, Profile::default()),
+            counted: Local::new(partition, (NONE, 0)),
+            parts: Global::new(Part {
+                size: 0,
+                least: NONE,
+            }),
+        }
     }
 
     /// Counts again this worker's `nodes`, whose profile or group has changed. Returns the profiles
     /// of the affected groups that this worker owns.
-    pub async fn recount(&mut self, nodes: &[Node], level: &Level<Total>, peers: &Peers) -> Vec<(Node, Profile)> {
+    pub async fn recount(
+        &mut self,
+        nodes: &[Node],
+        level: &Level<Total>,
+        peers: &Peers,
+    ) -> Vec<(Node, Profile)> {
         let mut touched = Vec::new();
         for &node in nodes {
             let (group, size) = self.counted.take(node);
@@ -63,7 +75,9 @@ impl Sizes {
         for &node in nodes.iter().filter(|&&node| level.group(node) != NONE) {
             let (group, profile) = (level.group(node), &self.profiles[node]);
             let part = &mut self.parts[group];
-            if part.size == 0 || part.least != NONE && profile.least < self.profiles[part.least].least {
+            if part.size == 0
+                || part.least != NONE && profile.least < self.profiles[part.least].least
+            {
                 part.least = node;
             }
             part.size += profile.size;
@@ -77,13 +91,28 @@ impl Sizes {
             let part = &mut self.parts[group];
             if part.size > 0 {
                 if part.least == NONE {
-                    part.least = level.members(group).min_by_key(|&node| &self.profiles[node].least).unwrap_or(NONE);
+                    part.least = level
+                        .members(group)
+                        .min_by_key(|&node| &self.profiles[node].least)
+                        .unwrap_or(NONE);
                 }
-                reports.send(group, (group, Profile { size: part.size, least: self.profiles[part.least].least.clone() }));
+                reports.send(
+                    group,
+                    (
+                        group,
+                        Profile {
+                            size: part.size,
+                            least: self.profiles[part.least].least.clone(),
+                        },
+                    ),
+                );
             }
         }
-        let own = touched.into_iter().filter(|&group| peers.partition().owns(group));
-        let mut profiles: HashMap<Node, Profile> = own.map(|group| (group, Profile::default())).collect();
+        let own = touched
+            .into_iter()
+            .filter(|&group| peers.partition().owns(group));
+        let mut profiles: HashMap<Node, Profile> =
+            own.map(|group| (group, Profile::default())).collect();
         for (group, part) in peers.route(reports).await {
             profiles.entry(group).or_default().absorb(part);
         }

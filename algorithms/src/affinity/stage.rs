@@ -31,7 +31,11 @@ pub struct Stage {
 impl Stage {
     /// `level` counts from 0.
     pub fn new(peers: Peers, options: &Affinity, level: usize) -> Self {
-        let (partition, is_last, by_max) = (peers.partition(), level + 1 == options.levels, options.linkage == Linkage::Max);
+        let (partition, is_last, by_max) = (
+            peers.partition(),
+            level + 1 == options.levels,
+            options.linkage == Linkage::Max,
+        );
         let onward = match (is_last, by_max) {
             (true, _) => Onward::Nothing,
             (_, true) => Onward::Separate,
@@ -64,7 +68,13 @@ impl Stage {
         let mut outlines = Vec::new();
         for (node, profile) in profiles {
             if profile != self.sizes.profiles[node] {
-                outlines.push((node, Outline { size: profile.size, fingerprint: profile.least.fingerprint() }));
+                outlines.push((
+                    node,
+                    Outline {
+                        size: profile.size,
+                        fingerprint: profile.least.fingerprint(),
+                    },
+                ));
                 self.sizes.profiles[node] = profile;
                 self.changed.insert(node);
             }
@@ -75,7 +85,9 @@ impl Stage {
             links = maxima.apply(links);
         }
         let relinked = self.level.relink(links);
-        self.picks.update(&self.level.links, &relinked, &outlines, &self.peers).await
+        self.picks
+            .update(&self.level.links, &relinked, &outlines, &self.peers)
+            .await
     }
 
     /// Finds the components of the picks, and returns the moves of all workers. Picks can form a
@@ -83,7 +95,13 @@ impl Stage {
     pub async fn connect(&mut self, picks: Outbox<Link<i32>>) -> Vec<Move> {
         self.changed.extend(self.connectivity.update(picks).await);
         let changed = self.changed.take();
-        let component = |node| if self.picks.outlines[node].size == 0 { NONE } else { self.connectivity.component(node) };
+        let component = |node| {
+            if self.picks.outlines[node].size == 0 {
+                NONE
+            } else {
+                self.connectivity.component(node)
+            }
+        };
         let mut renumbered = Vec::new();
         for &node in &changed {
             match (self.number[node], component(node) == node) {
@@ -96,8 +114,15 @@ impl Stage {
             }
         }
         self.numbers.recycle();
-        self.peers.pool(renumbered).await.into_iter().for_each(|(node, number)| self.number[node] = number);
-        let mut moves: Vec<Move> = changed.iter().map(|&node| (node, self.number[component(node)])).collect();
+        self.peers
+            .pool(renumbered)
+            .await
+            .into_iter()
+            .for_each(|(node, number)| self.number[node] = number);
+        let mut moves: Vec<Move> = changed
+            .iter()
+            .map(|&node| (node, self.number[component(node)]))
+            .collect();
         moves.retain(|&(node, cluster)| self.level.group(node) != cluster);
         self.moved.extend(moves.iter().map(|&(node, _)| node));
         self.changed.extend(changed);
@@ -108,13 +133,19 @@ impl Stage {
     pub async fn contract(&mut self, moves: Vec<Move>) -> Changes {
         self.level.regroup(&moves);
         let changed = self.changed.take();
-        let profiles = if self.is_last { Vec::new() } else { self.sizes.recount(&changed, &self.level, &self.peers).await };
+        let profiles = if self.is_last {
+            Vec::new()
+        } else {
+            self.sizes.recount(&changed, &self.level, &self.peers).await
+        };
         (self.level.take_due(), profiles)
     }
 
     /// This worker's nodes that have moved, or belong to one of the moved `clusters`.
     pub fn moved_with(&mut self, clusters: Vec<Node>) -> Vec<Node> {
-        clusters.into_iter().for_each(|cluster| self.moved.extend(self.level.members(cluster)));
+        clusters
+            .into_iter()
+            .for_each(|cluster| self.moved.extend(self.level.members(cluster)));
         self.moved.take()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::seeds::Seeds;
 use crate::Node;
-use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule};
+use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule, Target};
 use crate::operators::{Local, NodeSet, Partition};
 
 /// Fainter scores have no row.
@@ -69,31 +69,24 @@ impl Rule<i128> for Average {
         channel: Channel,
         round: u64,
     ) -> impl FnMut(Reading<'_, i128>) -> Option<f64> {
-        move |Reading {
-                  node,
-                  received,
-                  rate,
-                  outflow,
-              }| {
-            if self.seeds.includes(node) {
-                let given = self
-                    .seeds
-                    .given(node)
-                    .iter()
-                    .find(|given| given.0 == channel);
-                return Some(given.map_or(0.0, |given| given.1 * ONE));
-            }
-            self.moved.insert(node);
-            let score = self.precision.score(received, outflow);
-            let scale = &mut self.scales[node];
+        move |reading| {
+            let score = match self.target(channel, &reading) {
+                Target::Fixed(rate) => return Some(rate),
+                Target::Free(rate) => rate / ONE,
+            };
+            let scale = &mut self.scales[reading.node];
             if scale.round != round {
                 (scale.settled, scale.round) = (scale.rising, round);
             }
             scale.rising = scale.rising.max(score.abs() as f32);
-            let correction =
-                self.precision
-                    .correction(score, rate / ONE, scale.settled.into(), outflow);
-            correction.map(|score| score * ONE)
+            let correction = self.precision.correction(
+                score,
+                reading.rate / ONE,
+                scale.settled.into(),
+                reading.outflow,
+            )?;
+            self.moved.insert(reading.node);
+            Some(correction * ONE)
         }
     }
 }
@@ -108,20 +101,37 @@ impl Average {
         }
     }
 
-    /// A node's score for each label that reaches it.
+    #[inline]
+    pub fn target(&self, channel: Channel, reading: &Reading<'_, i128>) -> Target {
+        if self.seeds.includes(reading.node) {
+            let given = self
+                .seeds
+                .given(reading.node)
+                .iter()
+                .find(|given| given.0 == channel);
+            return Target::Fixed(given.map_or(0.0, |given| given.1 * ONE));
+        }
+        Target::Free(self.precision.score(reading.received, reading.outflow) * ONE)
+    }
+
+    /// The score that a node has told for each label that reaches it.
     pub fn scores(
         &self,
         node: Node,
         diffusion: &Diffusion<i128>,
     ) -> impl Iterator<Item = (Channel, f64)> {
-        let (outflow, is_seed) = (diffusion.wiring.outflow(node), self.seeds.includes(node));
+        let is_seed = self.seeds.includes(node);
         let given = is_seed.then(|| self.seeds.given(node).iter().copied());
-        let cells = (!is_seed).then(|| diffusion.channels.at(node));
-        let computed = cells
+        let told = (!is_seed).then(|| {
+            diffusion
+                .channels
+                .at(node)
+                .map(|(channel, cell)| (channel, cell.rate / ONE))
+        });
+        given
             .into_iter()
             .flatten()
-            .map(|(channel, cell)| (channel, self.precision.score(cell.received, outflow)));
-        given.into_iter().flatten().chain(computed)
+            .chain(told.into_iter().flatten())
     }
 
     /// Finds a node's strongest score anew, and wakes it for the labels that are then too far off.

@@ -112,6 +112,14 @@ pub fn labels<'scope>(
             .update(seeds.net(), &mut diffusion, &peers)
             .await;
         average.moved.extend(reseeded);
+        if diffusion
+            .hasten(1.0 - decay, tolerance * decay, |channel, reading| {
+                average.target(channel, reading)
+            })
+            .await
+        {
+            average.moved.extend(diffusion.channels.nodes());
+        }
 
         // A node whose strongest score has fallen must be held to a finer tolerance, and settle again.
         let mut moved = Vec::new();

@@ -88,7 +88,12 @@ fn counted_in<'scope, A: Amount>(
     operator.run(async move |_| {
         names.advance();
         diffusion.admit(&nodes.net());
-        diffusion.relink(links.take()).await;
+        // A source that was a dead end has neither sent nor received, so its links do not wake it.
+        for node in diffusion.relink(links.take()).await.nodes() {
+            if walk.leaders.contains_key(&node) {
+                diffusion.wake(node, [node]);
+            }
+        }
         for (source, diff) in peers.pool(sources.net()).await {
             if diff > 0 {
                 walk.leaders.insert(source, Default::default());
@@ -126,13 +131,9 @@ fn counted_in<'scope, A: Amount>(
             .sum();
         let epsilon = options.epsilon_for(directions, walk.leaders.len(), walk.epsilon);
         if epsilon < std::mem::replace(&mut walk.epsilon, epsilon) {
-            for &source in walk.leaders.keys() {
-                let mut reached = Vec::new();
-                diffusion
-                    .channels
-                    .for_each_node(source, |node, _| reached.push(node));
-                diffusion.wake(source, reached);
-            }
+            walk.leaders
+                .keys()
+                .for_each(|&source| diffusion.wake_all(source));
         }
 
         for sources in diffusion.unsettled().await.chunks(SOURCES_AT_ONCE) {

@@ -296,7 +296,7 @@ fn labels_stay_within_their_bound() {
 
 #[test]
 fn faint_labels_keep_their_relative_precision() {
-    let edges = (0..44).map(|node| ((node, node + 1), 1.0)).collect();
+    let edges = (0..45).map(|node| ((node, node + 1), 1.0)).collect();
     let snapshot = Snapshot {
         edges,
         seeds: [(0, (0, 1.0)), (45, (1, 1.0))].into(),

@@ -4,16 +4,17 @@ mod churn;
 mod models;
 mod payments;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use fastrand::Rng;
 use foldhash::HashMap;
 use graphtide_algorithms::Name;
-use graphtide_sinks::{Column, Kind, Rows, Schema, TableFile, Value, WriteOptions};
+use graphtide_sinks::{Kind, Value};
 use graphtide_sources::{FileReader, Needs, ReadOptions, Shape};
 
 use crate::failure::{Failure, Result};
+use crate::plain_table::write;
 use churn::Churn;
 use models::Sample;
 
@@ -76,28 +77,6 @@ pub struct Generate {
     /// The share of nodes that are seeds
     #[arg(long, value_name = "SHARE", default_value_t = 0.01, requires = "seeds")]
     seed_share: f64,
-}
-
-/// Writes one table, a row at a time.
-fn write(
-    path: Option<&Path>,
-    columns: &[(&str, Kind)],
-    fill: impl FnOnce(&mut dyn FnMut(&[Value<'_>])),
-) -> Result<()> {
-    let columns = columns
-        .iter()
-        .map(|&(name, kind)| Column::new(name, kind))
-        .collect();
-    let schema = Schema {
-        columns,
-        key: 1,
-        cluster: None,
-        score: None,
-    };
-    let mut file = TableFile::create(path, &schema, &WriteOptions::default())?;
-    let mut rows = Rows::new(&schema);
-    fill(&mut |values| rows.push(values, 1));
-    Ok(file.write(&rows)?)
 }
 
 impl Generate {

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use graphtide_sinks::{Kind, Value};
 
-use super::{Generate, write};
+use super::Generate;
 use crate::failure::Result;
+use crate::plain_table::write;
 
 /// The first payment's time, in Unix seconds; one follows each second.
 const START: i64 = 1_700_000_000;

@@ -15,18 +15,29 @@ pub struct IdOptions {
     cluster_ids: Option<ClusterIds>,
 }
 
+impl<'scope> Inputs<'scope> {
+    /// The cluster id that an earlier run published for each node at one `level`.
+    pub(super) fn restored_ids(&self, level: u32) -> Collection<'scope, (Node, Name)> {
+        self.restored
+            .clone()
+            .flat_map(move |(node, row)| (row.level == level).then_some((node, row.id)))
+    }
+}
+
 impl IdOptions {
-    /// Each node with the id of its cluster.
+    /// Each node with the id of its cluster at one `level`, which is 0 in a view without levels.
     pub fn ids<'scope>(
         &self,
         inputs: &Inputs<'scope>,
+        level: u32,
         clusters: Collection<'scope, (Node, Node)>,
     ) -> Collection<'scope, (Node, Name)> {
+        let style = self.cluster_ids.unwrap_or(inputs.default_ids);
         cluster_ids(
             &inputs.graph,
             clusters,
-            self.cluster_ids.unwrap_or(inputs.default_ids),
-            Some(inputs.restored.clone().map(|(node, row)| (node, row.id))),
+            style,
+            Some(inputs.restored_ids(level)),
         )
     }
 
@@ -37,7 +48,7 @@ impl IdOptions {
         clusters: Collection<'scope, (Node, Node)>,
         publisher: &mut Publisher<'scope>,
     ) {
-        let rows = named(&inputs.graph, self.ids(inputs, clusters));
+        let rows = named(&inputs.graph, self.ids(inputs, 0, clusters));
         publisher.rows(rows, |(node, id), push| push(&[text(node), text(id)]));
     }
 }

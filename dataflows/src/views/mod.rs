@@ -2,9 +2,12 @@
 //!
 //! A new algorithm needs a file here and a line in [`Algorithm`]; nothing else knows of it.
 
+mod affinity;
 mod clustering;
 mod components;
+mod edges;
 mod labels;
+mod objectives;
 mod pagerank;
 mod ppr;
 
@@ -13,6 +16,8 @@ use graphtide_algorithms::{ClusterIds, Collection, Figure, Graph, Name, Node, Re
 use graphtide_sinks::{Column, Kind, Schema, Value};
 use graphtide_sources::{ReadOptions, Shape};
 use serde::{Deserialize, Serialize};
+
+pub use edges::Edges;
 
 use crate::engine::Publisher;
 use crate::failure::Result;
@@ -28,6 +33,16 @@ pub enum Algorithm {
     Ppr(ppr::PprView),
     /// Label propagation from seeds: node,label,score
     Labels(labels::LabelsView),
+    /// A hierarchy of clusters, by repeated merging with the strongest neighbour: node,level,cluster
+    Affinity(affinity::AffinityView),
+    /// Small, tight clusters that keep most of their edges inside: node,cluster
+    Coconductance(objectives::Clustering<graphtide_algorithms::Coconductance>),
+    /// Communities by Newman's modularity: node,cluster
+    Modularity(objectives::Clustering<graphtide_algorithms::Modularity>),
+    /// Clusters from edges that attract and repel: node,cluster
+    Correlation(objectives::Clustering<graphtide_algorithms::Correlation>),
+    /// The graph itself, as the algorithms see it: src,dst,weight
+    Edges(Edges),
 }
 
 impl Algorithm {
@@ -37,6 +52,11 @@ impl Algorithm {
             Self::Pagerank(view) => view,
             Self::Ppr(view) => view,
             Self::Labels(view) => view,
+            Self::Affinity(view) => view,
+            Self::Coconductance(view) => view,
+            Self::Modularity(view) => view,
+            Self::Correlation(view) => view,
+            Self::Edges(view) => view,
         }
     }
 }

@@ -32,7 +32,11 @@ pub enum Onward {
 impl Onward {
     #[inline]
     fn passes(self, group: Node, other: Node) -> bool {
-        let wanted = if group == other { self == Self::SummedWithLoops } else { self != Self::Nothing };
+        let wanted = if group == other {
+            self == Self::SummedWithLoops
+        } else {
+            self != Self::Nothing
+        };
         wanted && group != NONE && other != NONE
     }
 }
@@ -152,15 +156,32 @@ impl<W: Sum> Level<W> {
             let mut pass_on = |other: Node, weight: W, both_halves: bool| {
                 if self.onward.passes(group, other) {
                     let weight = signed(weight);
-                    self.due.send(group, Link { node: group, neighbor: other, weight });
+                    self.due.send(
+                        group,
+                        Link {
+                            node: group,
+                            neighbor: other,
+                            weight,
+                        },
+                    );
                     if both_halves {
-                        self.due.send(other, Link { node: other, neighbor: group, weight });
+                        self.due.send(
+                            other,
+                            Link {
+                                node: other,
+                                neighbor: group,
+                                weight,
+                            },
+                        );
                     }
                 }
             };
             for &(_, node) in movers {
                 for (neighbor, weight) in self.links.links(node) {
-                    let (other, moves) = (self.group[neighbor] & NONE, self.group[neighbor] & MOVING != 0);
+                    let (other, moves) = (
+                        self.group[neighbor] & NONE,
+                        self.group[neighbor] & MOVING != 0,
+                    );
                     match (self.onward, moves) {
                         _ if other == NONE => {}
                         (Onward::Separate, _) => pass_on(other, weight, !moves),
@@ -169,8 +190,10 @@ impl<W: Sum> Level<W> {
                     }
                 }
             }
-            self.to_movers.drain(|other, weight| pass_on(other, weight, false));
-            self.to_stayers.drain(|other, weight| pass_on(other, weight, true));
+            self.to_movers
+                .drain(|other, weight| pass_on(other, weight, false));
+            self.to_stayers
+                .drain(|other, weight| pass_on(other, weight, true));
         }
     }
 

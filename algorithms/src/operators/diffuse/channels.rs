@@ -103,6 +103,11 @@ impl<A: Amount> Channels<A> {
         }
     }
 
+    /// Every node that a channel may have reached.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        (0..self.slots).map(|slot| self.partition.node(slot))
+    }
+
     /// Reads the cells of one channel.
     pub fn reader(&self, channel: Channel) -> impl Fn(Node) -> Cell<A> {
         let cells = self.cells.get(&channel);

@@ -11,6 +11,7 @@
 mod amount;
 mod cells;
 mod channels;
+mod momentum;
 mod wiring;
 
 use foldhash::HashMap;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use amount::Amount;
 pub use channels::Channels;
+pub use momentum::Target;
 pub use wiring::{Outflow, Wiring};
 
 use super::{Accumulator, Link, Outbox, Peers, Relinked};
@@ -71,6 +73,8 @@ pub struct Diffusion<A: Amount> {
     fired: Vec<(Node, f64, f64)>,
     round: u64,
     received: i128,
+    /// How many of this worker's links the last `relink` changed.
+    relinked: usize,
 }
 
 impl<A: Amount> Diffusion<A> {
@@ -86,6 +90,7 @@ impl<A: Amount> Diffusion<A> {
             fired: Vec::new(),
             round: 0,
             received: 0,
+            relinked: 0,
         }
     }
 
@@ -99,6 +104,11 @@ impl<A: Amount> Diffusion<A> {
     /// Applies link changes, and wakes their nodes in every channel that reaches them.
     pub async fn relink(&mut self, links: Outbox<Link<Total>>) -> Relinked<Total> {
         let relinked = self.wiring.apply(self.peers.route(links).await.batches);
+        let first_links = relinked
+            .started
+            .iter()
+            .map(|&node| self.wiring.outflow(node).links as usize);
+        self.relinked = relinked.links.len() + first_links.sum::<usize>();
         let started = relinked.started.iter().map(|&node| (node, None));
         for (node, changes) in started.chain(
             relinked
@@ -124,6 +134,13 @@ impl<A: Amount> Diffusion<A> {
         woken.extend(nodes.into_iter().inspect(|&node| self.channels.admit(node)));
     }
 
+    /// Wakes every node that `channel` reaches.
+    pub fn wake_all(&mut self, channel: Channel) {
+        let woken = &mut self.pending.entry(channel).or_default().woken;
+        self.channels
+            .for_each_node(channel, |node, _| woken.push(node));
+    }
+
     /// Forgets a channel. Every worker must do the same.
     pub fn close(&mut self, channel: Channel) {
         self.channels
@@ -143,7 +160,9 @@ impl<A: Amount> Diffusion<A> {
 
     /// The channels that must settle, in order, on any worker.
     pub async fn unsettled(&self) -> Vec<Channel> {
-        self.peers.union(self.pending.keys().copied().collect()).await
+        self.peers
+            .union(self.pending.keys().copied().collect())
+            .await
     }
 
     /// Runs rounds until `rule` is content with every node of the ordered `channels`.

@@ -13,7 +13,11 @@ pub struct Clusters {
 
 impl Clusters {
     pub fn new() -> Self {
-        Self { stats: Global::default(), numbers: Numbers::new(Partition::new(0, 1)), count: 0 }
+        Self {
+            stats: Global::default(),
+            numbers: Numbers::new(Partition::new(0, 1)),
+            count: 0,
+        }
     }
 
     /// An empty cluster, which the caller must fill.
@@ -57,7 +61,12 @@ pub struct Assignment {
 
 impl Assignment {
     pub fn new(partition: Partition) -> Self {
-        Self { cluster: Global::new(NONE), changed: Vec::new(), awake: NodeSet::new(partition), patience: Local::new(partition, Total::default()) }
+        Self {
+            cluster: Global::new(NONE),
+            changed: Vec::new(),
+            awake: NodeSet::new(partition),
+            patience: Local::new(partition, Total::default()),
+        }
     }
 
     #[inline]

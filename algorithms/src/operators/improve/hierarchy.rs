@@ -39,7 +39,10 @@ impl<O: Objective> Hierarchy<O> {
             tiers: vec![Tier::new(peers.partition())],
             clusters: Clusters::new(),
             mover: Mover::new(peers.clone()),
-            scorer: Scorer { objective, scales: [1.0; 2] },
+            scorer: Scorer {
+                objective,
+                scales: [1.0; 2],
+            },
             assumed_volume: 0.0,
             settled: Global::new(NONE),
             members: Members::new(peers.partition()),
@@ -53,9 +56,15 @@ impl<O: Objective> Hierarchy<O> {
 
     /// Takes in an epoch's changes. A new node starts in a cluster with those of the same `start`
     /// id, or else alone.
-    pub async fn absorb(&mut self, links: Outbox<Link<Total>>, resized: Vec<Resized>, start: Vec<(Node, Name)>) -> Relinked<Total> {
+    pub async fn absorb(
+        &mut self,
+        links: Outbox<Link<Total>>,
+        resized: Vec<Resized>,
+        start: Vec<(Node, Name)>,
+    ) -> Relinked<Total> {
         let (resized, start) = (self.peers.pool(resized).await, self.peers.pool(start).await);
-        let (start, mut started): (HashMap<_, _>, HashMap<_, _>) = (start.into_iter().collect(), HashMap::default());
+        let (start, mut started): (HashMap<_, _>, HashMap<_, _>) =
+            (start.into_iter().collect(), HashMap::default());
         let ground = &mut self.tiers[0];
         for &(node, ..) in resized.iter().filter(|resized| resized.1 > 0) {
             let label = match start.get(&node) {
@@ -65,13 +74,29 @@ impl<O: Objective> Hierarchy<O> {
             ground.labels.assign(node, label);
         }
         let relinked = ground.level.relink(self.peers.route(links).await.batches);
-        ground.absorb(&relinked, &resized, Some(&mut self.clusters), &self.peers).await;
+        ground
+            .absorb(&relinked, &resized, Some(&mut self.clusters), &self.peers)
+            .await;
 
-        let is_small = |&label: &Node| label != NONE && self.clusters.get(label).size <= LARGEST_DISSOLVED;
-        let touched = self.peers.union(relinked.nodes().map(|node| self.settled[node]).filter(is_small).collect()).await;
+        let is_small =
+            |&label: &Node| label != NONE && self.clusters.get(label).size <= LARGEST_DISSOLVED;
+        let touched = self
+            .peers
+            .union(
+                relinked
+                    .nodes()
+                    .map(|node| self.settled[node])
+                    .filter(is_small)
+                    .collect(),
+            )
+            .await;
         let members = touched.into_iter().flat_map(|label| self.members.of(label));
-        let members: Vec<Node> = members.filter(|&node| ground.labels.cluster[node] != NONE).collect();
-        self.mover.isolate(members, &mut ground.label_board(&mut self.clusters)).await;
+        let members: Vec<Node> = members
+            .filter(|&node| ground.labels.cluster[node] != NONE)
+            .collect();
+        self.mover
+            .isolate(members, &mut ground.label_board(&mut self.clusters))
+            .await;
         relinked
     }
 
@@ -79,14 +104,21 @@ impl<O: Objective> Hierarchy<O> {
     /// nodes of all workers whose label may differ from `settled`.
     pub async fn improve(&mut self, volume: f64) -> Vec<Node> {
         if O::FOLLOWS_VOLUME && (volume - self.assumed_volume).abs() > volume * VOLUME_STEP {
-            (self.assumed_volume, self.scorer.scales) = (volume, self.scorer.objective.scales(volume));
-            self.tiers.iter_mut().for_each(|tier| tier.nodes.nodes().for_each(|node| tier.wake(node)));
+            (self.assumed_volume, self.scorer.scales) =
+                (volume, self.scorer.objective.scales(volume));
+            self.tiers
+                .iter_mut()
+                .for_each(|tier| tier.nodes.nodes().for_each(|node| tier.wake(node)));
         }
         let mut relabelled = Vec::new();
         loop {
             let moved = self.ascend().await;
             relabelled.extend(self.descend(moved).await);
-            if !self.peers.any(self.tiers.iter().any(|tier| !tier.labels.awake.is_empty())).await {
+            if !self
+                .peers
+                .any(self.tiers.iter().any(|tier| !tier.labels.awake.is_empty()))
+                .await
+            {
                 break;
             }
         }
@@ -114,11 +146,20 @@ impl<O: Objective> Hierarchy<O> {
         for height in 0.. {
             let had_above = height + 1 < self.tiers.len();
             let tier = &mut self.tiers[height];
-            self.mover.improve(&mut tier.label_board(&mut self.clusters), &self.scorer).await;
+            self.mover
+                .improve(&mut tier.label_board(&mut self.clusters), &self.scorer)
+                .await;
             let relabelled = tier.labels.take_changed();
-            let strays = relabelled.iter().copied().filter(|&node| partition.owns(node) && tier.labels.cluster[node] != NONE);
-            self.mover.isolate(strays.collect::<Vec<_>>(), &mut tier.group_board()).await;
-            self.mover.improve(&mut tier.group_board(), &self.scorer).await;
+            let strays = relabelled
+                .iter()
+                .copied()
+                .filter(|&node| partition.owns(node) && tier.labels.cluster[node] != NONE);
+            self.mover
+                .isolate(strays.collect::<Vec<_>>(), &mut tier.group_board())
+                .await;
+            self.mover
+                .improve(&mut tier.group_board(), &self.scorer)
+                .await;
             let regrouped = tier.groups.take_changed();
 
             let linked: usize = self.peers.share(tier.linked).await.iter().sum();
@@ -129,17 +170,27 @@ impl<O: Objective> Hierarchy<O> {
                 moved.push(relabelled);
                 break;
             }
-            let regrouped = if had_above { regrouped } else { tier.all_nodes().collect() };
+            let regrouped = if had_above {
+                regrouped
+            } else {
+                tier.all_nodes().collect()
+            };
             if !had_above {
                 self.tiers.push(Tier::new(partition));
             }
-            let [tier, above, ..] = &mut self.tiers[height..] else { unreachable!() };
+            let [tier, above, ..] = &mut self.tiers[height..] else {
+                unreachable!()
+            };
             let resized = tier.hand_up(regrouped, &relabelled, above);
-            let relinked = above.level.relink(self.peers.route(tier.level.take_due()).await.batches);
+            let relinked = above
+                .level
+                .relink(self.peers.route(tier.level.take_due()).await.batches);
             above.absorb(&relinked, &resized, None, &self.peers).await;
             moved.push(relabelled);
         }
-        self.tiers.iter_mut().for_each(|tier| tier.group_stats.recycle());
+        self.tiers
+            .iter_mut()
+            .for_each(|tier| tier.group_stats.recycle());
         moved
     }
 
@@ -148,17 +199,26 @@ impl<O: Objective> Hierarchy<O> {
     async fn descend(&mut self, mut moved: Vec<Vec<Node>>) -> Vec<Node> {
         let mut groups = moved.pop().unwrap_or_default();
         while let Some(mut relabelled) = moved.pop() {
-            let [tier, above, ..] = &mut self.tiers[moved.len()..] else { unreachable!() };
+            let [tier, above, ..] = &mut self.tiers[moved.len()..] else {
+                unreachable!()
+            };
             groups.sort_unstable();
             groups.dedup();
-            let members = groups.iter().flat_map(|&group| tier.level.members(group).map(move |node| (node, group)));
-            let mut own: Vec<_> = members.filter(|&(node, group)| tier.labels.cluster[node] != above.labels.cluster[group]).map(|(node, _)| node).collect();
+            let members = groups
+                .iter()
+                .flat_map(|&group| tier.level.members(group).map(move |node| (node, group)));
+            let mut own: Vec<_> = members
+                .filter(|&(node, group)| tier.labels.cluster[node] != above.labels.cluster[group])
+                .map(|(node, _)| node)
+                .collect();
             own.sort_unstable();
             for node in self.peers.pool(own.clone()).await {
                 tier.labels.cluster[node] = above.labels.cluster[tier.groups.cluster[node]];
                 relabelled.push(node);
             }
-            self.mover.disturb_borders(own.into_iter(), &tier.level.links, &mut tier.labels).await;
+            self.mover
+                .disturb_borders(own.into_iter(), &tier.level.links, &mut tier.labels)
+                .await;
             groups = relabelled;
         }
         groups

@@ -34,7 +34,11 @@ pub fn improve<'scope, O: Objective>(
     start: Option<Collection<'scope, (Node, Name)>>,
 ) -> (Collection<'scope, (Node, Node)>, Collection<'scope, Figure>) {
     let mut operator = Operator::new(graph.edges.scope(), "Improve");
-    let links = operator.links(&graph.edges, Directions::BothDoublingLoops, |weight, diff| Total::of(weight).times(diff));
+    let links = operator.links(
+        &graph.edges,
+        Directions::BothDoublingLoops,
+        |weight, diff| Total::of(weight).times(diff),
+    );
     let nodes = operator.nodes(&graph.nodes);
     let start = start.map(|rows| operator.by_node(rows, |row| row.0));
     let mut names = operator.names(graph);
@@ -49,20 +53,50 @@ pub fn improve<'scope, O: Objective>(
     operator.run(async move |_| {
         names.advance();
         let nodes = nodes.net();
-        let resized = nodes.iter().map(|&(node, diff)| if diff > 0 { (node, 1, names[node].fingerprint() as i64) } else { (node, 0, 0) });
-        let start = start.iter().flat_map(|rows| rows.take()).filter(|row| row.1 > 0).map(|row| row.0);
-        let relinked = hierarchy.absorb(links.take(), resized.collect(), start.collect()).await;
+        let resized = nodes.iter().map(|&(node, diff)| {
+            if diff > 0 {
+                (node, 1, names[node].fingerprint() as i64)
+            } else {
+                (node, 0, 0)
+            }
+        });
+        let start = start
+            .iter()
+            .flat_map(|rows| rows.take())
+            .filter(|row| row.1 > 0)
+            .map(|row| row.0);
+        let relinked = hierarchy
+            .absorb(links.take(), resized.collect(), start.collect())
+            .await;
 
-        let first_links = relinked.started.iter().map(|&node| hierarchy.ground().nodes[node].volume);
-        own_volume = first_links.chain(relinked.links.iter().map(|link| link.new.minus(link.old))).fold(own_volume, Total::plus);
-        let volume = peers.share(own_volume).await.into_iter().fold(Total::default(), Total::plus).to_f64();
+        let first_links = relinked
+            .started
+            .iter()
+            .map(|&node| hierarchy.ground().nodes[node].volume);
+        own_volume = first_links
+            .chain(relinked.links.iter().map(|link| link.new.minus(link.old)))
+            .fold(own_volume, Total::plus);
+        let volume = peers
+            .share(own_volume)
+            .await
+            .into_iter()
+            .fold(Total::default(), Total::plus)
+            .to_f64();
 
         let relabelled = hierarchy.improve(volume).await;
         let moved = pieces.update(&hierarchy, &relinked, &relabelled).await;
         hierarchy.settle(&relabelled);
         let give = |node, cluster, diff| output.give((node, cluster), diff);
-        published.update(&nodes, moved, |node| pieces.connectivity.component(node), give);
-        report.set("objective", pieces.objective(objective.scales(volume)).await);
+        published.update(
+            &nodes,
+            moved,
+            |node| pieces.connectivity.component(node),
+            give,
+        );
+        report.set(
+            "objective",
+            pieces.objective(objective.scales(volume)).await,
+        );
     });
     (clusters, figures)
 }

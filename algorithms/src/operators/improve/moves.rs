@@ -63,18 +63,31 @@ pub struct Mover {
 
 impl Mover {
     pub fn new(peers: Peers) -> Self {
-        Self { peers, weights: Accumulator::default(), roles: Global::default(), left: Global::new(NONE) }
+        Self {
+            peers,
+            weights: Accumulator::default(),
+            roles: Global::default(),
+            left: Global::new(NONE),
+        }
     }
 
     /// Moves nodes until none is awake.
     pub async fn improve<O: Objective>(&mut self, board: &mut Board<'_>, scorer: &Scorer<O>) {
         loop {
             let awake = board.assignment.awake.take();
-            let mut proposals: Vec<_> = awake.into_iter().filter_map(|node| self.propose(node, board, scorer)).collect();
-            let rank = |proposal: &Proposal| Reverse((proposal.gain.to_bits(), proposal.stats.fingerprint));
+            let mut proposals: Vec<_> = awake
+                .into_iter()
+                .filter_map(|node| self.propose(node, board, scorer))
+                .collect();
+            let rank = |proposal: &Proposal| {
+                Reverse((proposal.gain.to_bits(), proposal.stats.fingerprint))
+            };
             proposals.sort_by_cached_key(rank);
             let shared = self.peers.share(std::sync::Arc::new(proposals)).await;
-            let mut proposals: Vec<&Proposal> = shared.iter().flat_map(|proposals| proposals.iter()).collect();
+            let mut proposals: Vec<&Proposal> = shared
+                .iter()
+                .flat_map(|proposals| proposals.iter())
+                .collect();
             if proposals.is_empty() {
                 return;
             }
@@ -96,22 +109,48 @@ impl Mover {
     pub async fn isolate(&mut self, nodes: impl IntoIterator<Item = Node>, board: &mut Board<'_>) {
         let mut proposals = Vec::new();
         for node in nodes {
-            let (stats, cluster, nil) = (board.nodes[node], &board.assignment.cluster, Total::default());
+            let (stats, cluster, nil) = (
+                board.nodes[node],
+                &board.assignment.cluster,
+                Total::default(),
+            );
             board.assignment.awake.insert(node);
             if stats.size < board.clusters.get(cluster[node]).size {
-                let inside = board.links.links(node).filter(|&(other, _)| other != node && cluster[other] == cluster[node]);
+                let inside = board
+                    .links
+                    .links(node)
+                    .filter(|&(other, _)| other != node && cluster[other] == cluster[node]);
                 let weight_to_old = inside.fold(nil, |sum, (_, weight)| sum.plus(weight));
-                proposals.push(Proposal { node, to: NONE, gain: 0.0, stats, weight_to_old, weight_to_new: nil, risk: nil });
+                proposals.push(Proposal {
+                    node,
+                    to: NONE,
+                    gain: 0.0,
+                    stats,
+                    weight_to_old,
+                    weight_to_new: nil,
+                    risk: nil,
+                });
             }
         }
         let proposals = self.peers.pool(proposals).await;
         if !proposals.is_empty() {
-            proposals.iter().for_each(|proposal| self.accept(proposal, board));
-            self.finish_round(proposals.iter().map(|proposal| proposal.node).collect(), board).await;
+            proposals
+                .iter()
+                .for_each(|proposal| self.accept(proposal, board));
+            self.finish_round(
+                proposals.iter().map(|proposal| proposal.node).collect(),
+                board,
+            )
+            .await;
         }
     }
 
-    fn propose<O: Objective>(&mut self, node: Node, board: &mut Board<'_>, scorer: &Scorer<O>) -> Option<Proposal> {
+    fn propose<O: Objective>(
+        &mut self,
+        node: Node,
+        board: &mut Board<'_>,
+        scorer: &Scorer<O>,
+    ) -> Option<Proposal> {
         let (stats, cluster) = (board.nodes[node], &board.assignment.cluster);
         let (old, nil) = (cluster[node], Total::default());
         if stats.size == 0 {
@@ -135,37 +174,87 @@ impl Mover {
                 weight_to_old = weight;
             } else if weight > nil {
                 let target = board.clusters.get(other);
-                let rank = (scorer.rise(target, stats.linked_by(weight)), (target.fingerprint ^ stats.fingerprint) as u64);
+                let rank = (
+                    scorer.rise(target, stats.linked_by(weight)),
+                    (target.fingerprint ^ stats.fingerprint) as u64,
+                );
                 if rank > (best.0, best.1) {
                     best = (rank.0, rank.1, other, weight);
                 }
             }
         });
         let (rise, _, to, weight_to_new) = best;
-        let gain = rise + scorer.rise(board.clusters.get(old), stats.linked_by(weight_to_old).negated());
-        (gain > 0.0).then_some(Proposal { node, to, gain, stats, weight_to_old, weight_to_new, risk })
+        let gain = rise
+            + scorer.rise(
+                board.clusters.get(old),
+                stats.linked_by(weight_to_old).negated(),
+            );
+        (gain > 0.0).then_some(Proposal {
+            node,
+            to,
+            gain,
+            stats,
+            weight_to_old,
+            weight_to_new,
+            risk,
+        })
     }
 
-    fn is_acceptable<O: Objective>(&self, proposal: &Proposal, board: &Board<'_>, scorer: &Scorer<O>) -> bool {
-        let &Proposal { node, to, gain, stats, weight_to_old, weight_to_new, risk } = proposal;
+    fn is_acceptable<O: Objective>(
+        &self,
+        proposal: &Proposal,
+        board: &Board<'_>,
+        scorer: &Scorer<O>,
+    ) -> bool {
+        let &Proposal {
+            node,
+            to,
+            gain,
+            stats,
+            weight_to_old,
+            weight_to_new,
+            risk,
+        } = proposal;
         let from = board.assignment.cluster[node];
         match (self.roles[from], self.roles[to]) {
             (Role::Takes, _) | (_, Role::Gives) => false,
             (Role::Idle, Role::Idle) => true,
             (old_role, new_role) => {
-                let risk = |role| if role == Role::Idle { Total::default() } else { risk };
-                let leaving = stats.linked_by(weight_to_old.plus(risk(old_role))).negated();
+                let risk = |role| {
+                    if role == Role::Idle {
+                        Total::default()
+                    } else {
+                        risk
+                    }
+                };
+                let leaving = stats
+                    .linked_by(weight_to_old.plus(risk(old_role)))
+                    .negated();
                 let joining = stats.linked_by(weight_to_new.minus(risk(new_role)));
-                scorer.rise(board.clusters.get(from), leaving) + scorer.rise(board.clusters.get(to), joining) > gain * STILL_WORTHWHILE
+                scorer.rise(board.clusters.get(from), leaving)
+                    + scorer.rise(board.clusters.get(to), joining)
+                    > gain * STILL_WORTHWHILE
             }
         }
     }
 
     fn accept(&mut self, proposal: &Proposal, board: &mut Board<'_>) {
-        let &Proposal { node, stats, weight_to_old, weight_to_new, .. } = proposal;
+        let &Proposal {
+            node,
+            stats,
+            weight_to_old,
+            weight_to_new,
+            ..
+        } = proposal;
         let from = board.assignment.cluster[node];
-        let to = if proposal.to == NONE { board.clusters.open() } else { proposal.to };
-        board.clusters.add(from, stats.linked_by(weight_to_old).negated());
+        let to = if proposal.to == NONE {
+            board.clusters.open()
+        } else {
+            proposal.to
+        };
+        board
+            .clusters
+            .add(from, stats.linked_by(weight_to_old).negated());
         board.clusters.add(to, stats.linked_by(weight_to_new));
         board.assignment.assign(node, to);
         (self.roles[from], self.roles[to], self.left[node]) = (Role::Gives, Role::Takes, from);
@@ -185,11 +274,19 @@ impl Mover {
                 if cluster[other] == to && self.left[other] != NONE {
                     joined_together = joined_together.plus(weight);
                 }
-                if (cluster[other] != to || weight < Total::default()) && board.within.is_none_or(|labels| labels[other] == labels[node]) {
+                if (cluster[other] != to || weight < Total::default())
+                    && board
+                        .within
+                        .is_none_or(|labels| labels[other] == labels[node])
+                {
                     self.weights.add(other, weight.magnitude());
                 }
             }
-            corrections.extend([(from, left_together), (to, joined_together)].into_iter().filter(|correction| !correction.1.is_nil()));
+            corrections.extend(
+                [(from, left_together), (to, joined_together)]
+                    .into_iter()
+                    .filter(|correction| !correction.1.is_nil()),
+            );
         }
         for node in moved {
             (self.roles[self.left[node]], self.roles[cluster[node]]) = (Role::Idle, Role::Idle);
@@ -202,9 +299,17 @@ impl Mover {
     }
 
     /// Disturbs both ends of the links that lead out of the clusters of this worker's `nodes`.
-    pub async fn disturb_borders(&mut self, nodes: impl Iterator<Item = Node>, links: &Adjacency<Total>, assignment: &mut Assignment) {
+    pub async fn disturb_borders(
+        &mut self,
+        nodes: impl Iterator<Item = Node>,
+        links: &Adjacency<Total>,
+        assignment: &mut Assignment,
+    ) {
         for node in nodes {
-            for (other, weight) in links.links(node).filter(|link| assignment.cluster[link.0] != assignment.cluster[node]) {
+            for (other, weight) in links
+                .links(node)
+                .filter(|link| assignment.cluster[link.0] != assignment.cluster[node])
+            {
                 self.weights.add(other, weight.magnitude());
                 self.weights.add(node, weight.magnitude());
             }
@@ -214,7 +319,12 @@ impl Mover {
 
     async fn deliver_disturbances(&mut self, assignment: &mut Assignment) {
         let mut disturbances = self.peers.outbox();
-        self.weights.drain(|node, weight| disturbances.send(node, (node, weight)));
-        self.peers.route(disturbances).await.into_iter().for_each(|(node, weight)| assignment.disturb(node, weight));
+        self.weights
+            .drain(|node, weight| disturbances.send(node, (node, weight)));
+        self.peers
+            .route(disturbances)
+            .await
+            .into_iter()
+            .for_each(|(node, weight)| assignment.disturb(node, weight));
     }
 }

@@ -24,13 +24,19 @@ pub struct Stats {
 impl Stats {
     /// Stats with nothing but inner weight.
     pub fn inside(inner: Total) -> Self {
-        Self { inner, ..Self::default() }
+        Self {
+            inner,
+            ..Self::default()
+        }
     }
 
     /// What a node brings to a cluster that it has `weight` to.
     #[inline]
     pub fn linked_by(self, weight: Total) -> Self {
-        Self { inner: self.inner.plus(weight).plus(weight), ..self }
+        Self {
+            inner: self.inner.plus(weight).plus(weight),
+            ..self
+        }
     }
 }
 
@@ -38,13 +44,26 @@ impl Sum for Stats {
     #[inline]
     fn plus(self, other: Self) -> Self {
         let (inner, volume) = (self.inner.plus(other.inner), self.volume.plus(other.volume));
-        Self { inner, volume, size: self.size.plus(other.size), fingerprint: self.fingerprint.plus(other.fingerprint) }
+        Self {
+            inner,
+            volume,
+            size: self.size.plus(other.size),
+            fingerprint: self.fingerprint.plus(other.fingerprint),
+        }
     }
 
     #[inline]
     fn minus(self, other: Self) -> Self {
-        let (inner, volume) = (self.inner.minus(other.inner), self.volume.minus(other.volume));
-        Self { inner, volume, size: self.size.minus(other.size), fingerprint: self.fingerprint.minus(other.fingerprint) }
+        let (inner, volume) = (
+            self.inner.minus(other.inner),
+            self.volume.minus(other.volume),
+        );
+        Self {
+            inner,
+            volume,
+            size: self.size.minus(other.size),
+            fingerprint: self.fingerprint.minus(other.fingerprint),
+        }
     }
 }
 
@@ -74,14 +93,17 @@ impl<O: Objective> Scorer<O> {
     pub fn terms(&self, stats: Stats) -> [f64; 2] {
         match stats.size {
             0 => [0.0; 2],
-            size => self.objective.terms(stats.inner.to_f64(), stats.volume.to_f64(), size.into()),
+            size => self
+                .objective
+                .terms(stats.inner.to_f64(), stats.volume.to_f64(), size.into()),
         }
     }
 
     /// How much a cluster's value rises when `change` is added to it, less what may be rounding.
     #[inline]
     pub fn rise(&self, cluster: Stats, change: Stats) -> f64 {
-        let ([old_reward, old_penalty], [reward, penalty]) = (self.terms(cluster), self.terms(cluster.plus(change)));
+        let ([old_reward, old_penalty], [reward, penalty]) =
+            (self.terms(cluster), self.terms(cluster.plus(change)));
         let reward = reward - old_reward - NOISE * (reward.abs() + old_reward.abs());
         let penalty = penalty - old_penalty + NOISE * (penalty + old_penalty);
         reward * self.scales[0] - penalty * self.scales[1]

@@ -16,7 +16,11 @@ struct Compensated {
 impl Compensated {
     fn add(&mut self, value: f64) {
         let sum = self.sum + value;
-        let (large, small) = if self.sum.abs() >= value.abs() { (self.sum, value) } else { (value, self.sum) };
+        let (large, small) = if self.sum.abs() >= value.abs() {
+            (self.sum, value)
+        } else {
+            (value, self.sum)
+        };
         (self.sum, self.lost) = (sum, self.lost + (large - sum + small));
     }
 }
@@ -56,27 +60,56 @@ impl Pieces {
         self.inner_weights.add(node, new.minus(old));
         let weight = i32::from(old.is_nil()) - i32::from(new.is_nil());
         if weight != 0 && node != neighbor {
-            self.inner_links.send(node, Link { node, neighbor, weight });
+            self.inner_links.send(
+                node,
+                Link {
+                    node,
+                    neighbor,
+                    weight,
+                },
+            );
         }
     }
 
     /// Follows changed links and labels, before the hierarchy settles them. Returns this worker's
     /// nodes that have changed piece.
-    pub async fn update<O: Objective>(&mut self, hierarchy: &Hierarchy<O>, relinked: &Relinked<Total>, relabelled: &[Node]) -> Vec<Node> {
+    pub async fn update<O: Objective>(
+        &mut self,
+        hierarchy: &Hierarchy<O>,
+        relinked: &Relinked<Total>,
+        relabelled: &[Node],
+    ) -> Vec<Node> {
         let (ground, old, nil) = (hierarchy.ground(), &hierarchy.settled, Total::default());
         let (links, new) = (&ground.level.links, &ground.labels.cluster);
         let were_together = |node, other| old[node] != NONE && old[node] == old[other];
         for &node in relinked.started.iter().filter(|&&node| old[node] != NONE) {
-            links.links(node).filter(|link| were_together(node, link.0)).for_each(|(other, weight)| self.change(node, other, nil, weight));
+            links
+                .links(node)
+                .filter(|link| were_together(node, link.0))
+                .for_each(|(other, weight)| self.change(node, other, nil, weight));
         }
-        for link in relinked.links.iter().filter(|link| were_together(link.node, link.neighbor)) {
+        for link in relinked
+            .links
+            .iter()
+            .filter(|link| were_together(link.node, link.neighbor))
+        {
             self.change(link.node, link.neighbor, link.old, link.new);
         }
         let partition = self.peers.partition();
-        for &node in relabelled.iter().filter(|&&node| partition.owns(node) && old[node] != new[node]) {
+        for &node in relabelled
+            .iter()
+            .filter(|&&node| partition.owns(node) && old[node] != new[node])
+        {
             self.recount.insert(node);
-            for (other, weight) in links.links(node).filter(|link| were_together(node, link.0) != (new[node] == new[link.0])) {
-                let (before, after) = if new[node] == new[other] { (nil, weight) } else { (weight, nil) };
+            for (other, weight) in links
+                .links(node)
+                .filter(|link| were_together(node, link.0) != (new[node] == new[link.0]))
+            {
+                let (before, after) = if new[node] == new[other] {
+                    (nil, weight)
+                } else {
+                    (weight, nil)
+                };
                 self.change(node, other, before, after);
                 if old[other] == new[other] {
                     self.change(other, node, before, after);
@@ -84,14 +117,16 @@ impl Pieces {
             }
         }
         let moved = self.connectivity.update(self.inner_links.take()).await;
-        self.recount.extend(moved.iter().copied().chain(relinked.nodes()));
+        self.recount
+            .extend(moved.iter().copied().chain(relinked.nodes()));
         self.recount_pieces(hierarchy).await;
         moved
     }
 
     async fn recount_pieces<O: Objective>(&mut self, hierarchy: &Hierarchy<O>) {
         let mut weights = self.peers.outbox();
-        self.inner_weights.drain(|node, weight| weights.send(node, (node, weight)));
+        self.inner_weights
+            .drain(|node, weight| weights.send(node, (node, weight)));
         let mut changes = self.peers.outbox();
         for (node, weight) in self.peers.route(weights).await {
             let (piece, stats) = &mut self.counted[node];
@@ -102,10 +137,20 @@ impl Pieces {
         }
         for node in self.recount.take() {
             let (old_piece, old) = self.counted[node];
-            let new = Stats { inner: old.inner, ..hierarchy.ground().nodes[node] };
-            let piece = if new.size == 0 { NONE } else { self.connectivity.component(node) };
+            let new = Stats {
+                inner: old.inner,
+                ..hierarchy.ground().nodes[node]
+            };
+            let piece = if new.size == 0 {
+                NONE
+            } else {
+                self.connectivity.component(node)
+            };
             self.counted[node] = (piece, new);
-            for (piece, change) in [(old_piece, old.negated()), (piece, new)].into_iter().filter(|change| change.0 != NONE) {
+            for (piece, change) in [(old_piece, old.negated()), (piece, new)]
+                .into_iter()
+                .filter(|change| change.0 != NONE)
+            {
                 changes.send(piece, (piece, change));
             }
         }
@@ -116,17 +161,27 @@ impl Pieces {
             }
             self.stats[piece] = self.stats[piece].plus(change);
         }
-        self.recount.take().into_iter().for_each(|piece| self.score(hierarchy, piece, 1.0));
+        self.recount
+            .take()
+            .into_iter()
+            .for_each(|piece| self.score(hierarchy, piece, 1.0));
     }
 
     fn score<O: Objective>(&mut self, hierarchy: &Hierarchy<O>, piece: Node, sign: f64) {
         let terms = hierarchy.scorer.terms(self.stats[piece]);
-        self.terms.iter_mut().zip(terms).for_each(|(sum, term)| sum.add(sign * term));
+        self.terms
+            .iter_mut()
+            .zip(terms)
+            .for_each(|(sum, term)| sum.add(sign * term));
     }
 
     /// The objective of all pieces, given the `scales` of its terms.
     pub async fn objective(&self, scales: [f64; 2]) -> f64 {
         let [reward, penalty] = self.terms.map(|term| term.sum + term.lost);
-        self.peers.share(reward * scales[0] - penalty * scales[1]).await.iter().sum()
+        self.peers
+            .share(reward * scales[0] - penalty * scales[1])
+            .await
+            .iter()
+            .sum()
     }
 }

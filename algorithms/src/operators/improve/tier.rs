@@ -43,17 +43,35 @@ impl Tier {
     }
 
     pub fn label_board<'a>(&'a mut self, clusters: &'a mut Clusters) -> Board<'a> {
-        Board { links: &self.level.links, nodes: &self.nodes, clusters, assignment: &mut self.labels, within: None }
+        Board {
+            links: &self.level.links,
+            nodes: &self.nodes,
+            clusters,
+            assignment: &mut self.labels,
+            within: None,
+        }
     }
 
     pub fn group_board(&mut self) -> Board<'_> {
         let within = Some(&self.labels.cluster);
-        Board { links: &self.level.links, nodes: &self.nodes, clusters: &mut self.group_stats, assignment: &mut self.groups, within }
+        Board {
+            links: &self.level.links,
+            nodes: &self.nodes,
+            clusters: &mut self.group_stats,
+            assignment: &mut self.groups,
+            within,
+        }
     }
 
     /// Takes in changed links and the `resized` nodes of all workers, which have labels already.
     /// Only the ground tier is given the `clusters`: to them, changes above it are nothing new.
-    pub async fn absorb(&mut self, relinked: &Relinked<Total>, resized: &[Resized], mut clusters: Option<&mut Clusters>, peers: &Peers) {
+    pub async fn absorb(
+        &mut self,
+        relinked: &Relinked<Total>,
+        resized: &[Resized],
+        mut clusters: Option<&mut Clusters>,
+        peers: &Peers,
+    ) {
         let mut changes = Vec::new();
         for &(node, size, fingerprint) in resized {
             if size > 0 && self.groups.cluster[node] == NONE {
@@ -66,7 +84,11 @@ impl Tier {
                 if old.size == 0 || size == 0 {
                     self.wake(node);
                 }
-                let change = Stats { size: size - old.size, fingerprint: fingerprint.minus(old.fingerprint), ..Stats::default() };
+                let change = Stats {
+                    size: size - old.size,
+                    fingerprint: fingerprint.minus(old.fingerprint),
+                    ..Stats::default()
+                };
                 self.nodes[node] = old.plus(change);
                 changes.extend((!change.is_nil()).then_some((node, change, Total::default())));
             }
@@ -76,12 +98,25 @@ impl Tier {
             changes.push(self.reweigh(node, links.into_iter()));
         }
         for (node, links) in relinked.by_node() {
-            changes.push(self.reweigh(node, links.iter().map(|link| (link.neighbor, link.new.minus(link.old)))));
+            changes.push(
+                self.reweigh(
+                    node,
+                    links
+                        .iter()
+                        .map(|link| (link.neighbor, link.new.minus(link.old))),
+                ),
+            );
         }
         for (node, change, inside_label) in peers.pool(changes).await {
             self.group_stats.add(self.groups.cluster[node], change);
             if let Some(clusters) = &mut clusters {
-                clusters.add(self.labels.cluster[node], Stats { inner: inside_label, ..change });
+                clusters.add(
+                    self.labels.cluster[node],
+                    Stats {
+                        inner: inside_label,
+                        ..change
+                    },
+                );
             }
         }
         for &(node, ..) in resized.iter().filter(|resized| resized.1 == 0) {
@@ -99,22 +134,39 @@ impl Tier {
     }
 
     /// Adds weight to a node's links. Returns the change to its group, and to its label's inner weight.
-    fn reweigh(&mut self, node: Node, added: impl Iterator<Item = (Node, Total)>) -> (Node, Stats, Total) {
+    fn reweigh(
+        &mut self,
+        node: Node,
+        added: impl Iterator<Item = (Node, Total)>,
+    ) -> (Node, Stats, Total) {
         let (mut change, mut own) = (Stats::default(), Stats::default());
         let (mut inside_label, mut disturbance) = (Total::default(), Total::default());
         for (other, weight) in added {
             let weight_if = |holds: bool| if holds { weight } else { Total::default() };
             change.volume = change.volume.plus(weight);
             own.inner = own.inner.plus(weight_if(other == node));
-            change.inner = change.inner.plus(weight_if(self.groups.cluster[other] == self.groups.cluster[node]));
-            inside_label = inside_label.plus(weight_if(self.labels.cluster[other] == self.labels.cluster[node]));
+            change.inner = change.inner.plus(weight_if(
+                self.groups.cluster[other] == self.groups.cluster[node],
+            ));
+            inside_label = inside_label.plus(weight_if(
+                self.labels.cluster[other] == self.labels.cluster[node],
+            ));
             disturbance = disturbance.plus(weight.magnitude());
         }
-        self.nodes[node] = self.nodes[node].plus(Stats { volume: change.volume, ..own });
+        self.nodes[node] = self.nodes[node].plus(Stats {
+            volume: change.volume,
+            ..own
+        });
         self.labels.disturb(node, disturbance);
         self.groups.disturb(node, disturbance);
-        let has_neighbors = self.level.links.neighbors(node).iter().any(|&other| other != node);
-        self.linked = self.linked + usize::from(has_neighbors) - usize::from(self.has_neighbors[node]);
+        let has_neighbors = self
+            .level
+            .links
+            .neighbors(node)
+            .iter()
+            .any(|&other| other != node);
+        self.linked =
+            self.linked + usize::from(has_neighbors) - usize::from(self.has_neighbors[node]);
         self.has_neighbors[node] = has_neighbors;
         (node, change, inside_label)
     }
@@ -126,23 +178,41 @@ impl Tier {
 
     /// Passes the groups of the `regrouped` nodes and the labels of the `relabelled` ones on to the
     /// tier `above`, and returns its resized nodes.
-    pub fn hand_up(&mut self, regrouped: Vec<Node>, relabelled: &[Node], above: &mut Tier) -> Vec<Resized> {
+    pub fn hand_up(
+        &mut self,
+        regrouped: Vec<Node>,
+        relabelled: &[Node],
+        above: &mut Tier,
+    ) -> Vec<Resized> {
         for &node in regrouped.iter().chain(relabelled) {
             let (group, label) = (self.groups.cluster[node], self.labels.cluster[node]);
             if group != NONE && above.labels.cluster[group] != label {
                 above.labels.assign(group, label);
             }
         }
-        let mut moves: Vec<Move> = regrouped.into_iter().map(|node| (node, self.groups.cluster[node])).collect();
+        let mut moves: Vec<Move> = regrouped
+            .into_iter()
+            .map(|node| (node, self.groups.cluster[node]))
+            .collect();
         moves.retain(|&(node, group)| self.level.group(node) != group);
         let mut groups = std::mem::take(&mut self.resized_groups);
-        groups.extend(moves.iter().flat_map(|&(node, group)| [self.level.group(node), group]));
+        groups.extend(
+            moves
+                .iter()
+                .flat_map(|&(node, group)| [self.level.group(node), group]),
+        );
         groups.sort_unstable();
         groups.dedup();
         self.level.regroup(&moves);
-        let stats = groups.into_iter().filter(|&group| group != NONE).map(|group| (group, self.group_stats.get(group)));
-        let known = stats.filter(|&(group, stats)| stats.size > 0 || above.groups.cluster[group] != NONE);
-        known.map(|(group, stats)| (group, stats.size, stats.fingerprint)).collect()
+        let stats = groups
+            .into_iter()
+            .filter(|&group| group != NONE)
+            .map(|group| (group, self.group_stats.get(group)));
+        let known =
+            stats.filter(|&(group, stats)| stats.size > 0 || above.groups.cluster[group] != NONE);
+        known
+            .map(|(group, stats)| (group, stats.size, stats.fingerprint))
+            .collect()
     }
 
     /// Makes this the top tier, which hands nothing up.
