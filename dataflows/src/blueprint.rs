@@ -87,6 +87,13 @@ pub struct GraphOptions {
 }
 
 impl GraphOptions {
+    /// Gives a source the id types that `bipartite` stands for, unless it has its own.
+    pub fn type_ends(&self, read: &mut graphtide_sources::ReadOptions) {
+        if self.bipartite {
+            read.src_type.get_or_insert("src".into());
+            read.dst_type.get_or_insert("dst".into());
+        }
+    }
     fn window(&self) -> Result<Option<Duration>> {
         let parse = |text: &String| {
             let seconds = text

@@ -127,9 +127,8 @@ fn read_levels(reader: FileReader, path: &Path, ids: &mut Ids) -> Result<BTreeMa
         .collect())
 }
 
-fn open(path: &Path, group: Option<&str>, level: Option<&str>) -> Result<FileReader> {
+fn open(path: &Path, level: Option<&str>) -> Result<FileReader> {
     let options = ReadOptions {
-        dst: group.map(Into::into),
         key: level.map(Into::into),
         ..ReadOptions::default()
     };
@@ -145,21 +144,21 @@ fn open(path: &Path, group: Option<&str>, level: Option<&str>) -> Result<FileRea
 
 /// The clusters of each level, from the result of any clustering view or from two plain columns.
 pub fn read_clusters(path: &Path, ids: &mut Ids) -> Result<BTreeMap<i64, Groups>> {
-    let mut read = |group, level| read_levels(open(path, group, level)?, path, ids);
     if !path.is_file() {
         return Err(Failure::Usage(format!(
             "the clustering must be a file, and {} is not",
             path.display()
         )));
     }
-    read(Some("cluster"), Some("level"))
-        .or_else(|_| read(Some("cluster"), None))
-        .or_else(|_| read(Some("component"), None))
-        .or_else(|_| read(None, None))
+    read_levels(
+        open(path, Some("level")).or_else(|_| open(path, None))?,
+        path,
+        ids,
+    )
 }
 
 pub fn read_classes(path: &Path, ids: &mut Ids) -> Result<Groups> {
-    Ok(read_levels(open(path, None, None)?, path, ids)?
+    Ok(read_levels(open(path, None)?, path, ids)?
         .into_values()
         .next()
         .unwrap_or_default())

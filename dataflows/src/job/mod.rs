@@ -74,10 +74,7 @@ impl Job {
             let (network, blueprint) = self.cluster.follow(&job)?;
             return engine::follow(network, blueprint);
         }
-        if self.graph.bipartite {
-            self.read.src_type.get_or_insert("src".into());
-            self.read.dst_type.get_or_insert("dst".into());
-        }
+        self.graph.type_ends(&mut self.read);
 
         let view = algorithm.view();
         let mut delivery = Delivery::open(&self.output, view.schema())?;
