@@ -282,10 +282,10 @@ impl FileStream {
                 );
                 self.unsent.records.push(Record::new(Op::Truncate, "", ""));
                 self.files.iter_mut().for_each(|(_, file)| file.rewind());
-                self.current = 0;
                 for name in self.known.keys().cloned().collect::<Vec<_>>() {
                     self.moved(name, FilePosition::default());
                 }
+                self.list()?;
             }
         }
         Ok(())

@@ -52,9 +52,9 @@ pub fn detect(head: Head<'_>, mapper: &Arc<Mapper>) -> Result<Option<Detected>, 
     let (first_line, rest) = text.split_at(line_end(text, 0));
     let framing = match first_marks(text) {
         [b'[', second] if !matches!(second, b'{' | b']' | 0) => {
-            let error = check_depth(text)
-                .err()
-                .unwrap_or_else(|| Error::new("the JSON array does not hold objects"));
+            let error = check_depth(text).err().unwrap_or_else(|| {
+                Error::new("the JSON array holds plain values or nested arrays, not objects")
+            });
             return Err(error
                 .hint("write each record as an object, such as {\"src\": \"a\", \"dst\": \"b\"}"));
         }
