@@ -1,19 +1,22 @@
 //! The command line: what was typed is parsed here, and checked by what runs it.
 
-use std::process::ExitCode;
-
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
-use crate::failure::{Failure, Result};
+use crate::cluster::supervisor;
+use crate::failure::Result;
 use crate::job::Job;
 use crate::views::Algorithm;
-use crate::{cluster, engine, evaluate, generate};
+use crate::{evaluate, generate, pipeline};
 
 /// The commands that are not an algorithm.
 #[derive(Subcommand)]
 enum Tool {
     /// Score a clustering, against its graph and optionally against true classes
     Evaluate(Box<evaluate::Evaluate>),
+    /// Run a pipeline: several sources, views and sinks, with durable state
+    Run(pipeline::Run),
+    /// Validate a pipeline and try each connection
+    Check(pipeline::Check),
     /// Write a seeded graph and a stream of changes to it
     Generate(generate::Generate),
 }
@@ -33,26 +36,14 @@ fn command() -> Command {
         .arg_required_else_help(true)
 }
 
-/// Runs the command that the process was given.
-pub fn main() -> ExitCode {
-    let invitation = std::env::var(cluster::LEADER_VARIABLE).ok();
+/// Runs the command that the process was given, and exits.
+pub fn main() -> ! {
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_target(false)
         .init();
-    exit_on_panic(invitation.is_some());
-    let outcome = match invitation {
-        Some(invitation) => cluster::follow_parent(&invitation)
-            .and_then(|(network, blueprint)| engine::follow(network, blueprint)),
-        None => run(&command().get_matches()),
-    };
-    match outcome {
-        Ok(()) | Err(Failure::OutputClosed) => ExitCode::SUCCESS,
-        Err(failure) => {
-            eprintln!("error: {failure}");
-            failure.exit_status().into()
-        }
-    }
+    supervisor::exit_on_panic();
+    supervisor::exit(run(&command().get_matches()))
 }
 
 fn run(matches: &ArgMatches) -> Result<()> {
@@ -62,33 +53,14 @@ fn run(matches: &ArgMatches) -> Result<()> {
     }
     match parsed(matches) {
         Tool::Evaluate(evaluate) => evaluate.run(),
+        Tool::Run(run) => run.run(),
+        Tool::Check(check) => check.run(),
         Tool::Generate(generate) => generate.run(),
     }
 }
 
 fn parsed<T: FromArgMatches>(matches: &ArgMatches) -> T {
     T::from_arg_matches(matches).unwrap_or_else(|error| error.exit())
-}
-
-/// A worker that panics would leave the others waiting for ever, so it ends the process. That is
-/// also how timely reports a lost peer.
-fn exit_on_panic(parent_reports: bool) {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        let thread = std::thread::current();
-        let link = thread.name().and_then(|name| {
-            name.strip_prefix("timely:recv-")
-                .or(name.strip_prefix("timely:send-"))
-        });
-        match link {
-            Some(_) if parent_reports => {}
-            Some(process) => eprintln!(
-                "error: lost the connection to process {process}; its own log says why it stopped"
-            ),
-            None => report(panic),
-        }
-        std::process::exit(1);
-    }));
 }
 
 #[cfg(test)]

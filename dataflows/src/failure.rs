@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T> = std::result::Result<T, Failure>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Failure {
     /// Wrong usage or configuration.
     Usage(String),
@@ -19,6 +21,15 @@ impl Failure {
             Self::Usage(_) => 2,
             Self::Run(_) => 1,
             Self::OutputClosed => 0,
+        }
+    }
+
+    /// Says which part of a pipeline failed.
+    pub fn within(self, part: impl fmt::Display) -> Self {
+        match self {
+            Self::Usage(message) => Self::Usage(format!("{part}: {message}")),
+            Self::Run(message) => Self::Run(format!("{part}: {message}")),
+            Self::OutputClosed => self,
         }
     }
 

@@ -11,7 +11,9 @@ mod evaluate;
 mod failure;
 mod generate;
 mod job;
+mod pipeline;
 mod plain_table;
+mod state;
 mod table;
 mod views;
 

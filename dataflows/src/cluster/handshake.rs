@@ -42,7 +42,7 @@ impl Credentials {
     pub fn new(secret: &str, job: &str) -> Self {
         Self {
             secret: Hash::hash(secret.as_bytes()),
-            job: Hash::hash(job.as_bytes()),
+            job: HMAC::mac(job, secret),
         }
     }
 
@@ -90,7 +90,8 @@ impl Credentials {
         }
         if their_job != self.job {
             return Err(Refusal::Mismatch(
-                "it was given other views, options or a hosts file of another length".into(),
+                "it was given another pipeline, other options or a hosts file of another length"
+                    .into(),
             ));
         }
         Ok(socket.set_read_timeout(None)?)

@@ -5,12 +5,17 @@ use std::process::{Command, Stdio};
 
 use super::handshake::Credentials;
 use super::mesh::Membership;
-use super::{Network, SECRET_VARIABLE};
+use super::{Network, SECRET_VARIABLE, supervisor};
 use crate::blueprint::Blueprint;
 use crate::failure::{Attempting, Failure, Result};
 
 /// Set for a copy: its index, the number of processes, its workers and its parent's port.
-pub const LEADER_VARIABLE: &str = "GRAPHTIDE_PARENT";
+const LEADER_VARIABLE: &str = "GRAPHTIDE_PARENT";
+
+/// Whether `--processes` started this process, with its parent's arguments.
+pub fn is_copy() -> bool {
+    std::env::var_os(LEADER_VARIABLE).is_some()
+}
 
 fn membership(
     index: usize,
@@ -44,11 +49,12 @@ pub fn lead(processes: usize, workers: usize, blueprint: &Blueprint) -> Result<N
     let mut children = Vec::new();
     for index in 1..processes {
         let mut copy = Command::new(&program);
-        copy.env(
-            LEADER_VARIABLE,
-            format!("{index} {processes} {workers} {port}"),
-        )
-        .env(SECRET_VARIABLE, &secret);
+        copy.args(std::env::args_os().skip(1))
+            .env(
+                LEADER_VARIABLE,
+                format!("{index} {processes} {workers} {port}"),
+            )
+            .env(SECRET_VARIABLE, &secret);
         children.push(
             copy.stdin(Stdio::null())
                 .stdout(Stdio::null())
@@ -65,10 +71,14 @@ pub fn lead(processes: usize, workers: usize, blueprint: &Blueprint) -> Result<N
         ))),
         None => Ok(()),
     };
-    membership(0, processes, workers, port, &secret).lead(listener, blueprint, all_alive)
+    let network =
+        membership(0, processes, workers, port, &secret).lead(listener, blueprint, all_alive);
+    supervisor::adopt(children);
+    network
 }
 
-pub fn accept(invitation: &str) -> Result<Membership> {
+pub fn accept() -> Result<Membership> {
+    let invitation = std::env::var(LEADER_VARIABLE).unwrap_or_default();
     let numbers: Vec<u16> = invitation
         .split(' ')
         .filter_map(|number| number.parse().ok())

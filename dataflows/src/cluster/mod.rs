@@ -3,6 +3,8 @@
 mod handshake;
 mod local;
 mod mesh;
+mod pulse;
+pub mod supervisor;
 
 use std::any::Any;
 use std::net::TcpStream;
@@ -15,8 +17,6 @@ use timely::communication::Hooks;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::allocator::{AllocatorBuilder, ProcessBuilder};
 
-pub use local::LEADER_VARIABLE;
-
 use crate::blueprint::Blueprint;
 use crate::failure::{Attempting, Failure, Result};
 use handshake::Credentials;
@@ -24,7 +24,7 @@ use mesh::Membership;
 
 const SECRET_VARIABLE: &str = "GRAPHTIDE_SECRET";
 
-#[derive(Clone, Debug, Default, Args)]
+#[derive(Clone, Default, Args)]
 #[command(next_help_heading = "Threads and processes")]
 pub struct ClusterOptions {
     /// Threads in each process [default: the cores, shared among local processes]
@@ -39,14 +39,19 @@ pub struct ClusterOptions {
     /// This process's line of --hosts, from 0. Process 0 reads the input and writes the results
     #[arg(long, value_name = "I", requires = "hosts")]
     process: Option<usize>,
+    /// A pipeline's secret, which comes before the environment's.
+    #[arg(skip)]
+    pub secret: Option<String>,
 }
 
 /// This process's place among the others, with its sockets open.
 pub struct Network {
-    index: usize,
+    pub index: usize,
     workers: usize,
     /// By process; `None` for this one.
     sockets: Vec<Option<TcpStream>>,
+    /// Spare connections between process 0 and each other process, in order.
+    pub feeds: Vec<TcpStream>,
 }
 
 pub fn cores() -> usize {
@@ -56,7 +61,7 @@ pub fn cores() -> usize {
 impl ClusterOptions {
     /// Whether this is process 0.
     pub fn leads(&self) -> bool {
-        self.process.unwrap_or(0) == 0
+        self.process.unwrap_or(0) == 0 && !local::is_copy()
     }
 
     fn workers(&self, local_processes: usize) -> usize {
@@ -71,18 +76,14 @@ impl ClusterOptions {
         match self.membership(job)? {
             Some(membership) => membership.lead(membership.listen()?, blueprint, || Ok(())),
             None if processes > 1 => local::lead(processes, self.workers(processes), blueprint),
-            None => Ok(Network {
-                index: 0,
-                workers: self.workers(1),
-                sockets: vec![None],
-            }),
+            None => Ok(Network::alone(0, self.workers(1))),
         }
     }
 
     /// Joins process 0, and returns its blueprint.
     pub fn follow(&self, job: &str) -> Result<(Network, Blueprint)> {
         self.membership(job)?
-            .expect("a follower has hosts")
+            .map_or_else(local::accept, Ok)?
             .follow()
     }
 
@@ -108,10 +109,13 @@ impl ClusterOptions {
             .iter()
             .map(|host| mesh::resolve(host))
             .collect::<Result<Vec<_>>>()?;
-        let secret = std::env::var(SECRET_VARIABLE).unwrap_or_default();
+        let secret = self
+            .secret
+            .clone()
+            .unwrap_or_else(|| std::env::var(SECRET_VARIABLE).unwrap_or_default());
         if secret.is_empty() && addresses.iter().any(|address| !address.ip().is_loopback()) {
             return Err(Failure::Usage(format!(
-                "{file} lists a host that is not on loopback, so the processes must share a secret\nhint: set {SECRET_VARIABLE} to the same long random text for each"
+                "{file} lists a host that is not on loopback, so the processes must share a secret\nhint: set {SECRET_VARIABLE}, or secret under [cluster] in a pipeline, to the same long random text for each"
             )));
         }
         let local_processes = addresses
@@ -128,12 +132,21 @@ impl ClusterOptions {
     }
 }
 
-/// Joins the process that started this one for `--processes`.
-pub fn follow_parent(invitation: &str) -> Result<(Network, Blueprint)> {
-    local::accept(invitation)?.follow()
-}
-
 impl Network {
+    /// A process that has yet to be joined to any other.
+    fn alone(index: usize, workers: usize) -> Self {
+        Self {
+            index,
+            workers,
+            sockets: (0..=index).map(|_| None).collect(),
+            feeds: Vec::new(),
+        }
+    }
+
+    pub fn processes(&self) -> usize {
+        self.sockets.len()
+    }
+
     pub fn has_peers(&self) -> bool {
         self.sockets.len() > 1
     }

@@ -52,13 +52,12 @@ impl Anchors {
         };
         self.release(&key);
         match record.op {
-            Op::Truncate => self
-                .keys
-                .keys()
-                .cloned()
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|key| self.release(key)),
+            Op::Truncate => {
+                self.keys.clear();
+                for node in self.claims.keys().cloned().collect::<Vec<_>>() {
+                    self.change(&node, BTreeMap::clear);
+                }
+            }
             Op::Delete if record.key.is_some() => {}
             Op::Delete => self.change(&node, |claims| {
                 claims.retain(|claim, _| !(label.as_str().is_empty() || claim.label == label))
@@ -102,6 +101,17 @@ impl Anchors {
             .collect();
         payloads.dedup_by(|later, first| later.label == first.label);
         payloads
+    }
+
+    /// Records that rebuild the table.
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.claims.iter().flat_map(|(node, claims)| {
+            claims.iter().map(|(claim, &weight)| Record {
+                weight,
+                key: Some(claim.key.as_str()).filter(|key| !key.is_empty()),
+                ..Record::new(Op::Insert, node.as_str(), claim.label.as_str())
+            })
+        })
     }
 
     /// A few of the nodes that the view sees.

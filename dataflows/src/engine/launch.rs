@@ -8,7 +8,7 @@ use timely::communication::WorkerGuards;
 
 use super::Engine;
 use crate::blueprint::Blueprint;
-use crate::cluster::Network;
+use crate::cluster::{Network, supervisor};
 use crate::failure::{Failure, Result};
 
 /// Runs process 0: `drive` feeds the engine on worker 0's thread.
@@ -19,7 +19,7 @@ pub fn lead<T: Send + 'static>(
     blueprint: Blueprint,
     drive: impl FnOnce(&mut Engine) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let has_peers = network.has_peers();
+    let shuts_down = network.has_peers() && !supervisor::is_streaming();
     let (sender, outcome) = mpsc::channel();
     let drive = Mutex::new(Some(drive));
     let workers = start(network, blueprint, move |engine| {
@@ -32,14 +32,14 @@ pub fn lead<T: Send + 'static>(
         let failed = outcome.is_err();
         sender.send(outcome).expect("the main thread waits");
         // Closing the inputs would compute a half-read epoch, or free memory just before the exit.
-        if failed || !has_peers {
+        if failed || !shuts_down {
             loop {
                 std::thread::park();
             }
         }
     })?;
     let outcome = outcome.recv().expect("a panic ends the process");
-    if has_peers && outcome.is_ok() {
+    if shuts_down && outcome.is_ok() {
         drop(workers);
     } else {
         std::mem::forget(workers);

@@ -3,6 +3,7 @@
 mod anchors;
 mod launch;
 mod publisher;
+mod restore;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -196,6 +197,24 @@ impl<'a> Engine<'a> {
             rows,
             elapsed,
         }
+    }
+
+    /// The number that the open epoch will have.
+    pub fn open_epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// The workers of all processes.
+    pub fn workers(&self) -> usize {
+        self.worker.peers()
+    }
+
+    /// The edges in all tables, as of the last epoch.
+    pub fn edges(&self) -> usize {
+        self.inlets
+            .iter()
+            .map(|inlet| inlet.gauge.census.borrow().edges as usize)
+            .sum()
     }
 
     /// The census of a view's table, as of the last epoch.

@@ -1,14 +1,17 @@
 //! Where a job's results go.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
-use graphtide_sinks::{ChangesFile, Rows, Schema, Table, TableFile, WriteOptions};
+use graphtide_sinks::{ChangesFile, Schema, Table, TableFile, WriteOptions};
 
-use crate::engine::Epoch;
-use crate::failure::{Attempting, Failure, Result};
+use super::VIEW;
+use super::summary::Summary;
+use super::validation::Validation;
+use crate::engine::{Engine, Epoch};
+use crate::failure::{Failure, Result};
+use crate::pipeline::{Seeding, Stats};
 
 #[derive(Args)]
 #[command(next_help_heading = "Results")]
@@ -30,7 +33,10 @@ pub struct Delivery {
     table: Table,
     output: Option<TableFile>,
     changes: Option<ChangesFile>,
-    stats: Option<BufWriter<File>>,
+    stats: Option<Stats>,
+    summary: Summary,
+    started: Instant,
+    pub validation: Option<Validation>,
 }
 
 impl Delivery {
@@ -59,11 +65,6 @@ impl Delivery {
         }
         let changes_take_stdout =
             output.is_none() && changes.as_ref().is_some_and(|path| path.as_os_str() == "-");
-        let create_stats = |path: &PathBuf| {
-            File::create(path)
-                .map(BufWriter::new)
-                .attempting(format_args!("write {}", path.display()))
-        };
         Ok(Self {
             output: (!changes_take_stdout)
                 .then(|| TableFile::create(output.as_deref(), &schema, write))
@@ -72,22 +73,20 @@ impl Delivery {
                 .as_deref()
                 .map(|path| ChangesFile::create(Some(path), &schema, write))
                 .transpose()?,
-            stats: stats.as_ref().map(create_stats).transpose()?,
+            stats: stats.as_deref().map(Stats::create).transpose()?,
+            summary: Summary::default(),
+            started: Instant::now(),
+            validation: None,
             table: Table::new(schema),
         })
     }
 
     pub fn deliver(&mut self, mut epoch: Epoch) -> Result<()> {
-        let rows = epoch.rows.swap_remove(super::VIEW);
+        self.summary.count(&epoch);
         if let Some(stats) = &mut self.stats {
-            let (number, records, rows, millis) = (
-                epoch.number,
-                epoch.records,
-                rows.len(),
-                epoch.elapsed.as_secs_f64() * 1e3,
-            );
-            writeln!(stats, r#"{{"epoch":{number},"records":{records},"rows_changed":{rows},"millis":{millis:.3}}}"#).attempting("write the stats")?;
+            stats.write(&epoch)?;
         }
+        let rows = epoch.rows.swap_remove(VIEW);
         if let Some(changes) = &mut self.changes {
             changes.append(epoch.number, &rows)?;
         }
@@ -95,20 +94,42 @@ impl Delivery {
         Ok(())
     }
 
-    /// Puts the results in place, while `inspect` reads the final table.
-    pub fn finish(mut self, inspect: impl FnOnce(&Schema, &Rows) + Send) -> Result<()> {
-        self.stats
-            .as_mut()
-            .map(BufWriter::flush)
-            .transpose()
-            .attempting("write the stats")?;
+    /// Lets readers see the changes and stats so far.
+    pub fn show_changes(&mut self) -> Result<()> {
+        self.stats.as_mut().map(Stats::flush).transpose()?;
+        self.changes.as_mut().map(ChangesFile::show).transpose()?;
+        Ok(())
+    }
+
+    /// Puts the table so far in place, if it goes to a file.
+    pub fn show_table(&mut self) -> Result<()> {
+        let file = self.output.as_mut().filter(|output| !output.is_stream());
+        file.map_or(Ok(()), |file| Ok(file.write(self.table.rows())?))
+    }
+
+    /// Puts the results in place and prints the summary, which starts with how the input was read.
+    pub fn finish(
+        mut self,
+        engine: &Engine,
+        seedings: &[Seeding],
+        reading: Vec<String>,
+    ) -> Result<()> {
+        self.stats.as_mut().map(Stats::flush).transpose()?;
         self.changes.map(ChangesFile::finish).transpose()?;
-        let schema = self.table.schema().clone();
+        let (schema, mut summary) = (self.table.schema().clone(), self.summary);
+        (summary.census, summary.figures, summary.reading) =
+            (engine.census(VIEW), engine.figures(VIEW), reading);
         let rows = self.table.rows();
         std::thread::scope(|scope| {
-            scope.spawn(|| inspect(&schema, rows));
-            self.output
-                .map_or(Ok(()), |mut output| Ok(output.write(rows)?))
-        })
+            scope.spawn(|| {
+                summary.describe(&schema, rows);
+                let judged = self.validation.zip(seedings.first());
+                summary.accuracy =
+                    judged.map(|(validation, seeding)| validation.score(rows, &seeding.anchors));
+            });
+            self.output.map_or(Ok(()), |mut output| output.write(rows))
+        })?;
+        summary.print(self.started.elapsed());
+        Ok(())
     }
 }

@@ -2,16 +2,13 @@
 
 use std::path::PathBuf;
 
-use graphtide_algorithms::Name;
-use graphtide_sources::{FileReader, Needs, Op, ReadOptions, Record, Records, Shape};
+use graphtide_sources::{FileReader, Needs, ReadOptions, Records, Shape};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::validation::Validation;
-use super::{EDGES, Job, VIEW};
-use crate::engine::{Anchors, Engine, Epoch};
+use super::{EDGES, Job};
+use crate::engine::{Engine, Epoch};
 use crate::failure::{Failure, Result};
-use crate::table::Census;
-use crate::views::AnchorSpec;
+use crate::pipeline::Seeding;
 
 pub struct Input {
     edges: FileReader,
@@ -129,86 +126,15 @@ fn show(bar: &ProgressBar, reader: &FileReader) {
     bar.set_position(read);
 }
 
-/// A job's seeds or sources.
-pub struct Seeding {
-    noun: &'static str,
-    pub anchors: Anchors,
-    pub validation: Option<Validation>,
-}
-
-/// Visits each record of a file of seeds or ids.
+/// Visits each batch of a file of seeds or ids.
 pub fn read_all(
     path: PathBuf,
     read: &ReadOptions,
     shape: Shape,
-    mut visit: impl FnMut(Record<'_>),
+    mut visit: impl FnMut(&Records),
 ) -> Result<()> {
-    let needs = Needs {
-        shape,
-        weights: true,
-        negative_weights: true,
-        times: false,
-        threads: 1,
-    };
-    for records in FileReader::open(&[path], read, needs)? {
-        records?.iter().for_each(&mut visit);
+    for records in FileReader::open(&[path], read, Seeding::needs(shape))? {
+        visit(&records?);
     }
     Ok(())
-}
-
-impl Seeding {
-    /// `edges` lends the options that concern every file of the run.
-    pub fn read(spec: &AnchorSpec<'_>, edges: &ReadOptions) -> Result<Self> {
-        let common = |read: &ReadOptions| ReadOptions {
-            encoding: edges.encoding.clone(),
-            skip_bad: edges.skip_bad,
-            ..read.clone()
-        };
-        let validation = spec
-            .validate
-            .map(|path| Validation::read(path, &common(&ReadOptions::default())))
-            .transpose()?;
-        let mut anchors = Anchors::new(
-            spec.shape,
-            validation.iter().flat_map(Validation::nodes).collect(),
-        );
-        spec.listed
-            .iter()
-            .for_each(|id| anchors.apply(Record::new(Op::Insert, id, "")));
-        if let Some(path) = spec.source {
-            read_all(path.into(), &common(&spec.read), spec.shape, |record| {
-                anchors.apply(record)
-            })?;
-        }
-        Ok(Self {
-            noun: spec.noun,
-            anchors,
-            validation,
-        })
-    }
-
-    /// Anchors that all miss the graph are a mistake, usually in how ids are written.
-    pub fn require_one_in_graph(&self, census: &Census) -> Result<()> {
-        if census.anchored[..].get(VIEW) == Some(&true) {
-            return Ok(());
-        }
-        let examples = |ids: &[Name]| match ids {
-            [] => "are none".to_owned(),
-            _ => format!(
-                "look like {}",
-                ids.iter()
-                    .map(|id| format!("{id:?}"))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-        };
-        let (noun, given, found) = (
-            self.noun,
-            examples(&self.anchors.sample()),
-            examples(&census.sample),
-        );
-        Err(Failure::Run(format!(
-            "no {noun} is in the graph\n  the {noun}s {given}\n  the graph's ids {found}\nhint: ids match as text, with any TYPE: prefix"
-        )))
-    }
 }

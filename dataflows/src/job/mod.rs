@@ -1,26 +1,28 @@
-//! An algorithm command: one view over files, to the end of its input.
+//! An algorithm command: one view over files to their end, or over a stream.
 
 mod delivery;
 mod input;
+mod stream;
 mod summary;
 mod validation;
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use clap::Args;
 use graphtide_algorithms::ClusterIds;
 use graphtide_sources::ReadOptions;
 
-use crate::blueprint::{Blueprint, GraphOptions};
+use crate::blueprint::{Blueprint, GraphOptions, SourceId};
 use crate::cluster::ClusterOptions;
 use crate::engine;
 use crate::failure::Result;
-use crate::views::Algorithm;
+use crate::pipeline::Seeding;
+use crate::views::{Algorithm, AnchorSpec};
 use delivery::{Delivery, OutputOptions};
-use input::{Input, Seeding};
-use summary::Summary;
+use input::{Input, read_all};
+use stream::StreamOptions;
+use validation::Validation;
 
 /// The one source of an algorithm command.
 const EDGES: usize = 0;
@@ -28,7 +30,7 @@ const VIEW: usize = 0;
 
 #[derive(Args)]
 pub struct Job {
-    /// Files or folders of edges, or - for standard input
+    /// Files or folders of edges, - for standard input, or kafka://HOST:PORT/TOPIC
     #[arg(required = true)]
     edges: Vec<PathBuf>,
     /// Changes to apply after EDGES, which are epoch 0
@@ -44,6 +46,8 @@ pub struct Job {
     )]
     epoch_size: NonZero<usize>,
     #[command(flatten)]
+    stream: StreamOptions,
+    #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
     graph: GraphOptions,
@@ -55,7 +59,10 @@ pub struct Job {
 
 impl Job {
     pub fn run(mut self, name: &str, algorithm: Algorithm) -> Result<()> {
-        let started = Instant::now();
+        self.graph.type_ends(&mut self.read);
+        if self.is_stream() {
+            return self.run_stream(name, algorithm);
+        }
         let default_ids = if self.updates.is_some() {
             ClusterIds::Sticky
         } else {
@@ -74,39 +81,62 @@ impl Job {
             let (network, blueprint) = self.cluster.follow(&job)?;
             return engine::follow(network, blueprint);
         }
-        self.graph.type_ends(&mut self.read);
 
         let view = algorithm.view();
         let mut delivery = Delivery::open(&self.output, view.schema())?;
-        let mut seeding = view
-            .anchors()
-            .map(|spec| Seeding::read(&spec, &self.read))
-            .transpose()?;
+        let mut seedings = Vec::new();
+        if let Some(spec) = view.anchors() {
+            let mut seeding = self.seeding(&spec, None, &mut delivery)?;
+            if let Some(path) = spec.source {
+                read_all(
+                    path.into(),
+                    &self.like_edges(&spec.read),
+                    spec.shape,
+                    |records| seeding.apply(records),
+                )?;
+            }
+            seedings.push(seeding);
+        }
         let mut input = Input::open(&self, blueprint.needs(EDGES, crate::cluster::cores()))?;
         blueprint.tables[0].undirected |= input.declared_undirected();
         let network = self.cluster.lead(&blueprint, &job)?;
-        let summary = engine::lead(network, blueprint, move |engine| {
-            if let Some(seeding) = &mut seeding {
-                engine.anchor(VIEW, seeding.anchors.take_updates());
-            }
-            let mut summary = Summary::default();
+        engine::lead(network, blueprint, move |engine| {
+            seedings
+                .iter_mut()
+                .for_each(|seeding| _ = seeding.flush(engine));
             while let Some(epoch) = input.next_epoch(engine)? {
-                summary.count(&epoch);
                 delivery.deliver(epoch)?;
             }
-            (summary.census, summary.figures, summary.reading) =
-                (engine.census(VIEW), engine.figures(VIEW), input.finish());
-            if let Some(seeding) = &seeding {
-                seeding.require_one_in_graph(&summary.census)?;
-            }
-            delivery.finish(|schema, rows| {
-                summary.describe(schema, rows);
-                summary.accuracy = seeding
-                    .and_then(|seeding| Some(seeding.validation?.score(rows, &seeding.anchors)));
-            })?;
-            Ok(summary)
-        })?;
-        summary.print(started.elapsed());
-        Ok(())
+            seedings
+                .iter()
+                .try_for_each(|seeding| seeding.require_one_in_graph(engine))?;
+            delivery.finish(engine, &seedings, input.finish())
+        })
+    }
+
+    /// The view's anchors so far, without those that `delivery` is to be judged on.
+    fn seeding(
+        &self,
+        spec: &AnchorSpec<'_>,
+        source: Option<SourceId>,
+        delivery: &mut Delivery,
+    ) -> Result<Seeding> {
+        let read = |path| Validation::read(path, &self.like_edges(&ReadOptions::default()));
+        delivery.validation = spec.validate.map(read).transpose()?;
+        let withheld = delivery
+            .validation
+            .iter()
+            .flat_map(Validation::nodes)
+            .collect();
+        Ok(Seeding::new(VIEW, spec, source, withheld))
+    }
+
+    /// Adds the options that concern every file of the run.
+    fn like_edges(&self, read: &ReadOptions) -> ReadOptions {
+        ReadOptions {
+            encoding: self.read.encoding.clone(),
+            skip_bad: self.read.skip_bad,
+            ..read.clone()
+        }
     }
 }

@@ -26,11 +26,13 @@ pub struct Accuracy {
 impl Validation {
     pub fn read(path: &Path, read: &ReadOptions) -> Result<Self> {
         let mut truth: HashMap<Name, Vec<Name>> = HashMap::default();
-        read_all(path.into(), read, Shape::Ids, |record| {
-            truth
-                .entry(record.src.into())
-                .or_default()
-                .extend((!record.dst.is_empty()).then(|| record.dst.into()));
+        read_all(path.into(), read, Shape::Ids, |records| {
+            for record in records.iter() {
+                truth
+                    .entry(record.src.into())
+                    .or_default()
+                    .extend((!record.dst.is_empty()).then(|| record.dst.into()));
+            }
         })?;
         Ok(Self(truth))
     }

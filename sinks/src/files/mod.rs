@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::formats::{Encoder, Layout};
 use crate::{Result, Rows, Schema, WriteOptions};
 pub(crate) use place::{Draft, Place};
+use replacement::Replacement;
 
 /// A file that holds a view's current rows.
 pub struct TableFile {
@@ -25,6 +26,11 @@ impl TableFile {
         })
     }
 
+    /// Whether it is a pipe or a device, which can take only one table.
+    pub fn is_stream(&self) -> bool {
+        self.place.is_stream()
+    }
+
     /// Replaces the file with `rows`: a reader sees the old table or the new one, whole.
     pub fn write(&mut self, rows: &Rows) -> Result<()> {
         let replace = || {
@@ -40,6 +46,8 @@ impl TableFile {
 pub struct ChangesFile {
     place: Place,
     encoder: Encoder<Draft>,
+    /// The file that the encoder writes, until it has taken the old one's place.
+    unpublished: Option<Replacement>,
 }
 
 impl ChangesFile {
@@ -47,11 +55,19 @@ impl ChangesFile {
     pub fn create(path: Option<&Path>, schema: &Schema, options: &WriteOptions) -> Result<Self> {
         let layout = Layout::changes(path, schema, options)?;
         let place = Place::new(path)?;
-        let encoder = place
-            .draft()
-            .and_then(|draft| Encoder::new(&layout, draft))
-            .map_err(|cause| place.error(&cause))?;
-        Ok(Self { place, encoder })
+        let start = || {
+            let (draft, unpublished) = match place.draft()? {
+                Draft::File(new) => (Draft::Stream(Box::new(new.file.try_clone()?)), Some(new)),
+                stream => (stream, None),
+            };
+            Ok((Encoder::new(&layout, draft)?, unpublished))
+        };
+        let (encoder, unpublished) = start().map_err(|cause| place.error(&cause))?;
+        Ok(Self {
+            place,
+            encoder,
+            unpublished,
+        })
     }
 
     /// Adds an epoch. The reader of a stream gets it at once.
@@ -63,11 +79,20 @@ impl ChangesFile {
         written.map_err(|cause| self.place.error(&cause))
     }
 
+    /// Puts the changelog so far in the old file's place, where it goes on growing.
+    pub fn show(&mut self) -> Result<()> {
+        let flushed = self.encoder.flush();
+        flushed
+            .and_then(|()| self.unpublished.take().map_or(Ok(()), Replacement::publish))
+            .map_err(|cause| self.place.error(&cause))
+    }
+
     /// Puts the changelog in the old file's place.
     pub fn finish(self) -> Result<()> {
         self.encoder
             .finish()
             .and_then(Draft::publish)
+            .and_then(|()| self.unpublished.map_or(Ok(()), Replacement::publish))
             .map_err(|cause| self.place.error(&cause))
     }
 }

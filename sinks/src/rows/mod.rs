@@ -6,7 +6,6 @@ mod schema;
 mod table;
 
 pub use batch::{Row, Rows};
-pub use order::compare_ids;
-pub(crate) use order::compare_keys;
+pub use order::{compare_ids, compare_keys};
 pub use schema::{Column, Kind, Schema, Value};
 pub use table::Table;

@@ -70,7 +70,7 @@ fn compare_values(a: Value<'_>, b: Value<'_>) -> Ordering {
 }
 
 /// Orders two rows by their first `key` columns.
-pub(crate) fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
+pub fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
     (0..key)
         .map(|column| compare_values(a.get(column), b.get(column)))
         .find(|order| order.is_ne())

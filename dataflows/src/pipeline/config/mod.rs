@@ -1,0 +1,316 @@
+//! Reads a pipeline file into ready objects.
+
+mod document;
+mod sources;
+mod views;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use graphtide_algorithms::ClusterIds;
+use graphtide_sinks::{DeadLetters, Secret, SinkConfig};
+use graphtide_sources::SourceConfig;
+use serde_json::Value;
+
+use super::{Pace, Plan, Seeding, Until};
+use crate::blueprint::Blueprint;
+use crate::failure::{Failure, Result};
+use crate::state::Manifest;
+use document::Section;
+pub use sources::Sources;
+
+const KEYS: [&str; 11] = [
+    "state_dir",
+    "dead_letters",
+    "dead_letter_options",
+    "checkpoint_interval",
+    "max_backlog",
+    "cluster",
+    "epochs",
+    "sources",
+    "graph",
+    "views",
+    "sinks",
+];
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
+const MAX_BACKLOG: u64 = 10_000_000_000;
+const LONGEST_INTERVAL: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub struct Pipeline {
+    pub plan: Plan,
+    pub sources: Sources,
+    pub sinks: Vec<SinkPlan>,
+    pub dead_letters: DeadLetters,
+    pub state_dir: PathBuf,
+    pub checkpoint_interval: Duration,
+    pub max_backlog: u64,
+    pub secret: Option<String>,
+}
+
+pub struct SinkPlan {
+    pub name: String,
+    /// Its position among the blueprint's views.
+    pub view: usize,
+    pub config: SinkConfig,
+}
+
+impl Pipeline {
+    /// Only a process that `leads` reads the sinks, so no other needs their passwords.
+    pub fn read(path: &Path, leads: bool) -> Result<Self> {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Section::read(path)
+            .and_then(|file| Self::interpret(file, folder, leads))
+            .map_err(|failure| failure.within(path.display()))
+    }
+
+    fn interpret(mut file: Section, folder: &Path, leads: bool) -> Result<Self> {
+        file.allow(&KEYS)?;
+        let mut sources = Sources::read(file.sections("sources")?, folder)?;
+        let blueprint = blueprint(&mut file, &mut sources)?;
+        let planned = sources.plan(&blueprint)?;
+        let sink_sections = file.sections("sinks")?;
+        let entries: Vec<_> = sources
+            .0
+            .iter()
+            .zip(&planned)
+            .map(|(source, planned)| source.entry(planned.needs))
+            .collect();
+        let sink_names: Vec<_> = sink_sections.iter().map(|(name, _)| name).collect();
+        let fingerprint = serde_json::to_string(&(&blueprint, entries, sink_names))
+            .expect("settings are plain data");
+
+        let mut cluster = file.section("cluster")?.expanded()?;
+        cluster.allow(&["secret"])?;
+        let pace = pace(file.section("epochs")?.expanded()?)?;
+        if !leads {
+            file.keys.clear();
+        }
+        let mut file = file.expanded()?;
+        let state_dir = folder.join(
+            file.take::<String>("state_dir")?
+                .as_deref()
+                .unwrap_or("state"),
+        );
+        let options: BTreeMap<String, Secret> =
+            file.take("dead_letter_options")?.unwrap_or_default();
+        let dead_letters = match file.take::<String>("dead_letters")? {
+            Some(address) => DeadLetters::new(&address, folder, options),
+            None => DeadLetters::new("rejected.jsonl", &state_dir, options),
+        };
+        let sinks = sink_sections
+            .into_iter()
+            .filter(|_| leads)
+            .map(|(name, section)| sink(name, section, &blueprint, folder));
+        let pipeline = Self {
+            sinks: sinks.collect::<Result<_>>()?,
+            dead_letters: dead_letters?,
+            checkpoint_interval: duration(&mut file, "checkpoint_interval")?
+                .unwrap_or(CHECKPOINT_INTERVAL),
+            max_backlog: size(&mut file, "max_backlog")?.unwrap_or(MAX_BACKLOG),
+            secret: cluster
+                .take::<Secret>("secret")?
+                .map(|secret| secret.expose().into()),
+            plan: Plan {
+                blueprint,
+                sources: planned,
+                pace,
+                until: Until::Stopped,
+                is_durable: true,
+                fingerprint,
+            },
+            sources,
+            state_dir,
+        };
+        if leads {
+            pipeline.check_destinations()?;
+        }
+        Ok(pipeline)
+    }
+
+    /// The sinks, and the one for dead letters.
+    pub fn destinations(&self) -> impl Iterator<Item = &SinkConfig> {
+        self.sinks
+            .iter()
+            .map(|sink| &sink.config)
+            .chain([&self.dead_letters.sink])
+    }
+
+    /// Refuses a destination that is written twice, or read back in.
+    fn check_destinations(&self) -> Result<()> {
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_default();
+        let mut seen = Vec::new();
+        for destination in self.destinations() {
+            let name = destination.to_string();
+            let is_read = self
+                .sources
+                .0
+                .iter()
+                .any(|source| match (&source.config, destination) {
+                    (SourceConfig::Kafka(source), SinkConfig::Kafka(sink)) => {
+                        (&source.brokers, &source.topic) == (&sink.brokers, &sink.topic)
+                    }
+                    (SourceConfig::File(source), _) => path_of(destination)
+                        .is_some_and(|path| absolute(path).starts_with(absolute(&source.path))),
+                    _ => false,
+                });
+            if is_read {
+                return Err(Failure::Usage(format!(
+                    "{name} is written by the pipeline, and a source would read it back\nhint: keep sinks and state_dir apart from the input"
+                )));
+            }
+            if seen.contains(&name) {
+                return Err(Failure::Usage(format!(
+                    "{name} is given for two sinks; each needs its own"
+                )));
+            }
+            seen.push(name);
+        }
+        Ok(())
+    }
+
+    /// What the state is to remember. This looks at the input files, which may declare their edges
+    /// undirected.
+    pub fn manifest(&mut self) -> Result<Manifest> {
+        for (id, settings) in self.sources.0.iter().enumerate() {
+            if matches!(settings.config, SourceConfig::File(_)) {
+                self.plan.heed_declared_direction(id)?;
+            }
+        }
+        let Plan {
+            blueprint, sources, ..
+        } = &self.plan;
+        let entries = self
+            .sources
+            .0
+            .iter()
+            .zip(sources)
+            .map(|(settings, source)| settings.entry(source.needs));
+        Ok(Manifest::new(blueprint, entries.collect()))
+    }
+
+    pub fn seedings(&self) -> Vec<Seeding> {
+        let views = self.plan.blueprint.views.iter().enumerate();
+        let seedings = views.filter_map(|(index, view)| {
+            let spec = view.algorithm.view().anchors()?;
+            let source = self
+                .plan
+                .sources
+                .iter()
+                .position(|source| Some(source.name.as_str()) == spec.source);
+            Some(Seeding::new(index, &spec, source, Default::default()))
+        });
+        seedings.collect()
+    }
+}
+
+/// The file of a sink that has one.
+pub fn path_of(sink: &SinkConfig) -> Option<&Path> {
+    match sink {
+        SinkConfig::File(file) | SinkConfig::Changes(file) => Some(&file.path),
+        SinkConfig::Sqlite(database) => Some(&database.path),
+        SinkConfig::Kafka(_) | SinkConfig::Postgres(_) => None,
+    }
+}
+
+fn blueprint(file: &mut Section, sources: &mut Sources) -> Result<Blueprint> {
+    let graph = file.section("graph")?.expanded()?;
+    views::check_graph(&graph)?;
+    let mut all = Vec::new();
+    for (name, section) in file.sections("views")? {
+        let view = views::view(&graph, section.clone().expanded()?)?;
+        view.algorithm
+            .view()
+            .anchors()
+            .map_or(Ok(()), |spec| sources.for_anchors(&spec, &section))?;
+        all.push((name, section, view));
+    }
+    if all.is_empty() {
+        return Err(file.fault("there is no view\nhint: add a table such as [views.rings] with algorithm = \"components\""));
+    }
+    let mut blueprint = Blueprint::new();
+    for (name, section, view) in all {
+        let speaker = if section.keys.contains_key("edges") || view.edges.is_none() {
+            &section
+        } else {
+            &graph
+        };
+        let edges = sources.for_edges(view.edges.as_deref(), &view.graph, speaker)?;
+        blueprint
+            .add_view(
+                &name,
+                view.algorithm,
+                &view.graph,
+                edges,
+                ClusterIds::Sticky,
+            )
+            .map_err(|failure| section.blame(failure))?;
+    }
+    Ok(blueprint)
+}
+
+fn sink(name: String, section: Section, blueprint: &Blueprint, folder: &Path) -> Result<SinkPlan> {
+    let mut section = section.expanded()?;
+    let views: Vec<_> = blueprint
+        .views
+        .iter()
+        .map(|view| view.name.as_str())
+        .collect();
+    let view = if views.len() == 1 && !section.keys.contains_key("view") {
+        0
+    } else {
+        section.choose("view", &views)?
+    };
+    section
+        .clone()
+        .choose("type", &["kafka", "postgres", "sqlite", "file", "changes"])?;
+    let mut config: SinkConfig = section.parse(&["view", "path", "output_format", "verbatim"])?;
+    config.resolve_paths(folder);
+    Ok(SinkPlan { name, view, config })
+}
+
+fn pace(mut epochs: Section) -> Result<Pace> {
+    epochs.allow(&["interval", "max_records"])?;
+    Ok(Pace {
+        interval: duration(&mut epochs, "interval")?.unwrap_or(Pace::default().interval),
+        max_records: epochs.take("max_records")?,
+    })
+}
+
+fn duration(section: &mut Section, key: &str) -> Result<Option<Duration>> {
+    let parse = |value: Value| {
+        let duration = value
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text).ok());
+        let duration = duration.filter(|duration| *duration <= LONGEST_INTERVAL);
+        duration.ok_or_else(|| section.fault(format!("{key} is {value}, but must be a length of time such as \"100ms\" or \"5m\", up to a year")))
+    };
+    section.keys.get(key).cloned().map(parse).transpose()
+}
+
+fn size(section: &mut Section, key: &str) -> Result<Option<u64>> {
+    let with_unit = |text: &str| {
+        let mut units = [("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12)].into_iter();
+        units.find_map(|(unit, bytes)| {
+            Some(
+                text.strip_suffix(unit)?
+                    .trim()
+                    .parse::<f64>()
+                    .ok()
+                    .filter(|count| *count >= 0.0)?
+                    * bytes,
+            )
+        })
+    };
+    let parse = |value: Value| {
+        let bytes = value
+            .as_u64()
+            .or_else(|| Some(with_unit(value.as_str()?)? as u64));
+        bytes.ok_or_else(|| {
+            section.fault(format!(
+                "{key} is {value}, but must be a size in kB, MB, GB or TB, such as \"10GB\""
+            ))
+        })
+    };
+    section.keys.get(key).cloned().map(parse).transpose()
+}

@@ -1,0 +1,381 @@
+//! Puts the batches of all readers in one order, and cuts it into epochs.
+
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use graphtide_sinks::{DeadLetters, Rows};
+use graphtide_sources::{Batch, DeadLetter, Records, Shape};
+use tracing::{info, warn};
+
+use super::control::{Control, Event};
+use super::reading::{Reading, Standing};
+use super::status::Status;
+use super::{Plan, Seeding, Throttle, Until};
+use crate::blueprint::SourceId;
+use crate::engine::{Engine, Epoch};
+use crate::failure::Result;
+use crate::state::Progress;
+
+/// While a source is behind, an epoch stays open this long, or until the readers fall silent.
+const BACKLOG_TIME: Duration = Duration::from_secs(10);
+const BACKLOG_SILENCE: Duration = Duration::from_secs(1);
+/// Ids are freed only between epochs, so with a window an epoch is no larger than this or the graph.
+const WINDOWED_RECORDS: usize = 100_000;
+const REJECTED_BYTES: usize = 16 << 20;
+/// Smaller batches are joined, since each costs a round among the workers.
+const BATCH_RECORDS: usize = 4096;
+const TICK: Duration = Duration::from_millis(250);
+const REPORT_INTERVAL: Duration = Duration::from_secs(60);
+
+/// An epoch that the views have finished.
+pub struct Closed {
+    pub epoch: Epoch,
+    /// How much further each source has come.
+    pub progress: Vec<Progress>,
+    pub rejected: Vec<(SourceId, DeadLetter)>,
+    /// The views whose anchors changed.
+    pub reseeded: Vec<usize>,
+    /// False if it ends inside a batch, where no source can be resumed.
+    pub is_resumable: bool,
+}
+
+impl Closed {
+    /// The rejected records as rows for `destination`.
+    pub fn letters<'a>(
+        &self,
+        destination: &DeadLetters,
+        name: impl Fn(SourceId) -> &'a str,
+    ) -> Rows {
+        let mut rows = Rows::new(&DeadLetters::schema());
+        for (
+            source,
+            DeadLetter {
+                bytes,
+                key,
+                position,
+                cause,
+            },
+        ) in &self.rejected
+        {
+            let keyed = key
+                .as_ref()
+                .map(|key| format!("{cause} (message key: {})", key.escape_ascii()));
+            let letter = graphtide_sinks::DeadLetter {
+                source: name(*source),
+                position,
+                cause: keyed.as_ref().unwrap_or(cause),
+                record: bytes,
+            };
+            destination.push(&mut rows, letter);
+        }
+        rows
+    }
+}
+
+/// Where a run's epochs go.
+pub trait Outlet {
+    /// Sees the records of the open epoch, in the order in which they are applied.
+    fn record(&mut self, _source: SourceId, _records: &Records) -> Result<()> {
+        Ok(())
+    }
+
+    fn close(&mut self, engine: &Engine, closed: Closed) -> Result<()>;
+
+    /// Is called between epochs, several times a second when idle. Says whether to read on.
+    fn tend(&mut self, engine: &mut Engine) -> Result<bool>;
+
+    /// Completes the run, which fails if `verdict` does.
+    fn finish(self, engine: &Engine, seedings: &[Seeding], verdict: Result<()>) -> Result<()>;
+}
+
+pub struct Sequencer<'a, 'w, O> {
+    plan: &'a Plan,
+    engine: &'a mut Engine<'w>,
+    seedings: &'a mut [Seeding],
+    outlet: &'a mut O,
+    status: &'a Status,
+    /// By source and process, each reader's standing and lag.
+    readers: Vec<Vec<(Standing, u64)>>,
+    open: Open,
+    last_closed: Instant,
+    last_heard: Instant,
+    warnings: Throttle,
+}
+
+/// The epoch that is being filled.
+#[derive(Default)]
+struct Open {
+    /// When it first got anything.
+    since: Option<Instant>,
+    records: usize,
+    /// By source, records that wait for more.
+    unfed: Vec<Records>,
+    progress: Vec<Progress>,
+    rejected: Vec<(SourceId, DeadLetter)>,
+    rejected_bytes: usize,
+}
+
+impl Open {
+    fn new(sources: usize) -> Self {
+        Self {
+            unfed: vec![Records::default(); sources],
+            progress: vec![Progress::default(); sources],
+            ..Self::default()
+        }
+    }
+}
+
+impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
+    pub fn new(
+        plan: &'a Plan,
+        processes: usize,
+        engine: &'a mut Engine<'w>,
+        seedings: &'a mut [Seeding],
+        outlet: &'a mut O,
+        status: &'a Status,
+    ) -> Self {
+        let now = Instant::now();
+        let mut open = Open::new(plan.sources.len());
+        // There is an epoch 0 even without input, so that the outputs come to exist.
+        open.since = (engine.open_epoch() == 0).then_some(now);
+        Self {
+            readers: vec![vec![(Standing::Behind, 0); processes]; plan.sources.len()],
+            last_closed: now.checked_sub(plan.pace.interval).unwrap_or(now),
+            last_heard: now,
+            warnings: Throttle::new(Throttle::WARNINGS),
+            plan,
+            engine,
+            seedings,
+            outlet,
+            status,
+            open,
+        }
+    }
+
+    pub fn run(mut self, control: &Control, events: Receiver<Event>) -> Result<()> {
+        let mut reported = Instant::now();
+        loop {
+            control.check()?;
+            let is_done = self.plan.until != Until::Stopped
+                && self.standings().all(|standing| standing == Standing::Done);
+            if is_done || control.is_stopping() {
+                return if self.open.since.is_some() {
+                    self.close(true)
+                } else {
+                    Ok(())
+                };
+            }
+            let wait = match self.open.since {
+                Some(since) => self
+                    .deadline(since)
+                    .saturating_duration_since(Instant::now()),
+                None if self.outlet.tend(self.engine)? => TICK,
+                None => {
+                    std::thread::sleep(TICK);
+                    continue;
+                }
+            };
+            if self.open.since.is_none() && self.last_closed > reported + REPORT_INTERVAL {
+                reported = Instant::now();
+                info!("{}", self.status.figures());
+            }
+            // What is already waiting still joins an epoch that is due, which lets a busy run catch up.
+            let is_due = match events.recv_timeout(wait) {
+                Ok(Event::Reading(reading)) => {
+                    self.take(reading)?;
+                    self.is_full()
+                }
+                Ok(Event::Wake) => false,
+                Err(_) => self.open.since.is_some(),
+            };
+            if is_due {
+                self.close(true)?;
+            }
+        }
+    }
+
+    fn standings(&self) -> impl Iterator<Item = Standing> {
+        self.readers.iter().flatten().map(|reader| reader.0)
+    }
+
+    fn is_behind(&self) -> bool {
+        self.standings()
+            .any(|standing| standing == Standing::Behind)
+    }
+
+    /// When the open epoch closes if nothing more is waiting.
+    fn deadline(&self, since: Instant) -> Instant {
+        let paced = self.last_closed + self.plan.pace.interval;
+        match self.plan.until {
+            _ if !self.is_behind() => paced,
+            Until::CaughtUp => since + BACKLOG_TIME.max(self.plan.pace.interval),
+            _ => paced.max(self.last_heard + BACKLOG_SILENCE),
+        }
+    }
+
+    /// Whether the open epoch closes even though more is waiting.
+    fn is_full(&self) -> bool {
+        let Some(since) = self.open.since else {
+            return false;
+        };
+        let (pace, blueprint) = (self.plan.pace, &self.plan.blueprint);
+        let windowed = blueprint
+            .views
+            .iter()
+            .enumerate()
+            .filter(|(_, view)| blueprint.tables[view.table].window.is_some());
+        let most = pace.max_records.map(usize::from).or_else(|| {
+            windowed
+                .map(|(view, _)| WINDOWED_RECORDS.max(self.engine.census(view).edges as usize))
+                .min()
+        });
+        let longest = if self.is_behind() {
+            pace.interval.max(BACKLOG_TIME)
+        } else {
+            pace.interval
+        };
+        since.elapsed() >= longest
+            || most.is_some_and(|most| self.open.records >= most)
+            || self.open.rejected_bytes >= REJECTED_BYTES
+    }
+
+    fn take(
+        &mut self,
+        Reading {
+            source,
+            process,
+            batch,
+            standing,
+            lag,
+        }: Reading,
+    ) -> Result<()> {
+        self.last_heard = Instant::now();
+        self.readers[source][process] = (standing, lag);
+        let (name, needs) = (
+            &self.plan.sources[source].name,
+            self.plan.sources[source].needs,
+        );
+        if let Some(figures) = self.status.figures().sources.get_mut(name) {
+            figures.lag = self.readers[source].iter().map(|reader| reader.1).sum();
+            figures.records += batch.as_ref().map_or(0, |batch| batch.records.len() as u64);
+            figures.rejected += batch
+                .as_ref()
+                .map_or(0, |batch| batch.rejected.len() as u64);
+        }
+        let Some(Batch {
+            records,
+            rejected,
+            positions,
+            ..
+        }) = batch.map(|batch| *batch)
+        else {
+            return Ok(());
+        };
+        if let Some(letter) = rejected.first() {
+            self.warnings.run(|| {
+                warn!(
+                    "source {name}: rejected a record: {}: {}",
+                    letter.position, letter.cause
+                )
+            });
+        }
+        let progress = Progress {
+            positions,
+            records: records.len() as u64,
+            rejected: rejected.len() as u64,
+            negative_weights: needs.negative_weights
+                && records.iter().any(|record| record.weight < 0.0),
+        };
+        let was_cut = self.admit(source, records)?;
+        self.open.since.get_or_insert(self.last_heard);
+        self.open.progress[source].add(&progress);
+        self.open.rejected_bytes += rejected
+            .iter()
+            .map(|letter| letter.bytes.len() + letter.cause.len())
+            .sum::<usize>();
+        self.open
+            .rejected
+            .extend(rejected.into_iter().map(|letter| (source, letter)));
+        if was_cut { self.close(true) } else { Ok(()) }
+    }
+
+    /// Adds a batch, closing epochs inside it as `max_records` demands, and says whether it did.
+    fn admit(&mut self, source: SourceId, records: Records) -> Result<bool> {
+        let most = self.plan.pace.max_records.map_or(usize::MAX, usize::from);
+        let mut start = 0;
+        while records.len() - start > most - self.open.records {
+            let end = start + most - self.open.records;
+            self.add(source, records.slice(start..end))?;
+            self.close(false)?;
+            start = end;
+        }
+        self.add(
+            source,
+            if start == 0 {
+                records
+            } else {
+                records.slice(start..records.len())
+            },
+        )?;
+        Ok(start > 0)
+    }
+
+    fn add(&mut self, source: SourceId, records: Records) -> Result<()> {
+        self.open.records += records.len();
+        match &mut self.open.unfed[source] {
+            unfed if unfed.is_empty() => *unfed = records,
+            unfed => unfed.extend(records.iter()),
+        }
+        if self.open.unfed[source].len() >= BATCH_RECORDS {
+            self.feed(source)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn feed(&mut self, source: SourceId) -> Result<()> {
+        let records = std::mem::take(&mut self.open.unfed[source]);
+        if records.is_empty() {
+            return Ok(());
+        }
+        self.outlet.record(source, &records)?;
+        self.seedings
+            .iter_mut()
+            .filter(|seeding| seeding.source == Some(source))
+            .for_each(|seeding| seeding.apply(&records));
+        if self.plan.sources[source].needs.shape == Shape::Edges {
+            self.engine.feed(source, records);
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, is_resumable: bool) -> Result<()> {
+        self.last_closed = Instant::now();
+        let sources = self.plan.sources.len();
+        (0..sources).try_for_each(|source| self.feed(source))?;
+        let reseeded = self
+            .seedings
+            .iter_mut()
+            .filter_map(|seeding| seeding.flush(self.engine).then_some(seeding.view))
+            .collect();
+        let epoch = self.engine.close_epoch();
+        {
+            let mut figures = self.status.figures();
+            figures.last_epoch = Some((epoch.number, epoch.elapsed));
+            figures.rows_changed += epoch.rows.iter().map(|rows| rows.len() as u64).sum::<u64>();
+        }
+        let Open {
+            progress, rejected, ..
+        } = std::mem::replace(&mut self.open, Open::new(sources));
+        self.outlet.close(
+            self.engine,
+            Closed {
+                epoch,
+                progress,
+                rejected,
+                reseeded,
+                is_resumable,
+            },
+        )
+    }
+}

@@ -1,0 +1,1 @@
+//! The state reader against cut and damaged files.
