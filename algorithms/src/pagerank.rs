@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::operators::diffuse::{Amount, Channel, Diffusion, Reading, Rule, Target};
+use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Pace, Reading, Rule};
 use crate::operators::{Local, NodeSet, Operator};
 use crate::options::{BadOption, check_damping, require};
 use crate::{Collection, Graph, Node, Real, Total};
@@ -109,23 +109,29 @@ fn counted_in<'scope, A: Amount>(
         let change = peers
             .share(nodes.iter().map(|(_, diff)| diff).sum::<isize>())
             .await;
+        let rate_for = |score: f64, outflow: &Outflow| {
+            if outflow.links == 0 {
+                0.0
+            } else {
+                damping * score / outflow.weight
+            }
+        };
         if population == 0 {
-            diffusion.wake(ONLY, arrivals());
-            diffusion.settle(&[ONLY], &mut Guess(damping * one)).await;
+            // Starting at the mean score spares the slow climb of the total from `1 - d`.
+            diffusion
+                .impose(ONLY, arrivals(), |reading| rate_for(one, reading.outflow))
+                .await;
         }
         population += change.iter().sum::<isize>();
         // Every node has a score of its own, even if it has received nothing.
         diffusion.wake(ONLY, arrivals().chain(relinked.nodes()));
-        if undirected {
-            let target = |_, reading: &Reading<'_, A>| match reading.outflow.links {
-                0 => Target::Fixed(0.0),
-                _ => Target::Free(
-                    damping * (base + reading.received.to_f64()) / reading.outflow.weight,
-                ),
+        if undirected && diffusion.changed_much().await {
+            let target = |reading: &Reading<'_, A>| {
+                rate_for(base + reading.received.to_f64(), reading.outflow)
             };
-            if diffusion.hasten(damping, tolerance, target).await {
-                diffusion.wake(ONLY, diffusion.channels.nodes().collect::<Vec<_>>());
-            }
+            diffusion
+                .hasten(ONLY, Pace::new(damping, tolerance), target)
+                .await;
         }
         diffusion.settle(&[ONLY], &mut rule).await;
 
@@ -191,14 +197,5 @@ impl<A: Amount> Rule<A> for PassOn {
             let band = (tolerance * due).max(noise * f64::from(outflow.links));
             ((due - rate * outflow.weight).abs() > band).then(|| due / outflow.weight)
         }
-    }
-}
-
-/// Starts every node at the mean score, which spares the slow climb of the total from `1 - d`.
-struct Guess(f64);
-
-impl<A> Rule<A> for Guess {
-    fn reviewer(&mut self, _: Channel, _: u64) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
-        |Reading { outflow, .. }| (outflow.links > 0).then(|| self.0 / outflow.weight)
     }
 }

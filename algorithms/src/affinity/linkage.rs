@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, Total};
+use crate::Total;
 
 /// How the weights between clusters of `a` and `b` nodes become one number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +22,10 @@ pub enum Linkage {
     Max,
 }
 
-/// Decides between equal linkages: a fixed, symmetric hash of two clusters' smallest members.
-pub fn tie_break(a: &Name, b: &Name) -> u64 {
-    mix(a.fingerprint(), b.fingerprint())
-}
-
+/// Decides between equal linkages: a fixed, symmetric hash of the
+/// [fingerprints](crate::Name::fingerprint) of two clusters' smallest members.
 #[inline]
-pub(super) fn mix(a: u64, b: u64) -> u64 {
+pub fn tie_break(a: u64, b: u64) -> u64 {
     let sum = a.wrapping_add(b);
     (sum ^ sum >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::operators::{Link, Sum};
+use crate::operators::{Link, LinkBatch, Links, Partition, Sum};
 use crate::{Node, Total};
 
 /// How many links of each weight lead from one cluster to another.
@@ -18,8 +18,8 @@ impl Maxima {
     }
 
     /// Turns single links, of which a negative one is a retraction, into changes of the greatest.
-    pub fn apply(&mut self, batches: Vec<Vec<Link<Total>>>) -> Vec<Vec<Link<Total>>> {
-        let mut links = batches.concat();
+    pub fn apply(&mut self, batches: Vec<LinkBatch<Total>>) -> Vec<LinkBatch<Total>> {
+        let mut links: Vec<_> = batches.iter().flat_map(LinkBatch::iter).collect();
         links.sort_unstable_by_key(|link| (link.node, link.neighbor));
         let changes = links
             .chunk_by(|a, b| (a.node, a.neighbor) == (b.node, b.neighbor))
@@ -40,6 +40,8 @@ impl Maxima {
                     weight: self.greatest(node, neighbor).minus(old),
                 }
             });
-        vec![changes.collect()]
+        let mut own = Links::new(Partition::new(0, 1));
+        changes.for_each(|link| own.send_to_worker(0, link));
+        own.into_batches()
     }
 }

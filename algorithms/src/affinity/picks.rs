@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::linkage::{Linkage, Pull, mix};
+use super::linkage::{Linkage, Pull, tie_break};
 use crate::operators::{
-    Adjacency, Global, Link, Local, NONE, NodeSet, Outbox, Peers, Relinked, Sum,
+    Adjacency, Global, Link, Links, Local, NONE, NodeSet, Peers, Relinked, Sum,
 };
 use crate::{Node, Total};
 
@@ -64,7 +64,7 @@ impl Picks {
         Pull {
             weight,
             divisor: self.linkage.divisor(own.size, other.size),
-            tie: mix(own.fingerprint, other.fingerprint),
+            tie: tie_break(own.fingerprint, other.fingerprint),
         }
     }
 
@@ -86,7 +86,7 @@ impl Picks {
         relinked: &Relinked<Total>,
         outlines: &[(Node, Outline)],
         peers: &Peers,
-    ) -> Outbox<Link<i32>> {
+    ) -> Links<i32> {
         let mut news = peers.outbox();
         for &(node, new) in outlines {
             let old = std::mem::replace(&mut self.outlines[node], new);
@@ -136,7 +136,7 @@ impl Picks {
             self.touched.insert(node);
         }
 
-        let mut picks = peers.outbox();
+        let mut picks = Links::new(peers.partition());
         for node in self.touched.take() {
             let (best, size) = (self.best[node], self.outlines[node].size);
             let new =

@@ -5,11 +5,11 @@ use super::picks::{Outline, Picks};
 use super::sizes::{Profile, Sizes};
 use super::{Affinity, Linkage};
 use crate::operators::contract::{Connectivity, Level, Move, Onward};
-use crate::operators::{Global, Link, NONE, NodeSet, Numbers, Outbox, Peers};
+use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Peers};
 use crate::{Node, Total};
 
 /// Changes to a stage's links, and the new profiles of this worker's nodes.
-pub type Changes = (Outbox<Link<Total>>, Vec<(Node, Profile)>);
+pub type Changes = (Links<Total>, Vec<(Node, Profile)>);
 
 pub struct Stage {
     peers: Peers,
@@ -64,7 +64,7 @@ impl Stage {
     }
 
     /// Lets each node pick its strongest neighbour, and returns the changed picks.
-    pub async fn pick(&mut self, (links, profiles): Changes) -> Outbox<Link<i32>> {
+    pub async fn pick(&mut self, (links, profiles): Changes) -> Links<i32> {
         let mut outlines = Vec::new();
         for (node, profile) in profiles {
             if profile != self.sizes.profiles[node] {
@@ -92,7 +92,7 @@ impl Stage {
 
     /// Finds the components of the picks, and returns the moves of all workers. Picks can form a
     /// path as long as the graph, so following them hop by hop would not do.
-    pub async fn connect(&mut self, picks: Outbox<Link<i32>>) -> Vec<Move> {
+    pub async fn connect(&mut self, picks: Links<i32>) -> Vec<Move> {
         self.changed.extend(self.connectivity.update(picks).await);
         let changed = self.changed.take();
         let component = |node| {

@@ -2,7 +2,7 @@
 
 use super::seeds::Seeds;
 use crate::Node;
-use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule, Target};
+use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule};
 use crate::operators::{Local, NodeSet, Partition};
 
 /// Fainter scores have no row.
@@ -10,7 +10,7 @@ pub const LEAST_SCORE: f64 = 1e-6;
 
 /// The amount that a score of 1 sends along a weight of 1. It leaves 36 bits below a weight of
 /// 1e-9, and room for a weighted degree of 2e18.
-const ONE: f64 = (1_u128 << 66) as f64;
+pub const ONE: f64 = (1_u128 << 66) as f64;
 
 /// A node's strongest score, which sets its tolerance.
 #[derive(Clone, Copy, Default)]
@@ -70,10 +70,10 @@ impl Rule<i128> for Average {
         round: u64,
     ) -> impl FnMut(Reading<'_, i128>) -> Option<f64> {
         move |reading| {
-            let score = match self.target(channel, &reading) {
-                Target::Fixed(rate) => return Some(rate),
-                Target::Free(rate) => rate / ONE,
-            };
+            if self.seeds.includes(reading.node) {
+                return Some(self.seeds.score(reading.node, channel) * ONE);
+            }
+            let score = self.precision.score(reading.received, reading.outflow);
             let scale = &mut self.scales[reading.node];
             if scale.round != round {
                 (scale.settled, scale.round) = (scale.rising, round);
@@ -99,19 +99,6 @@ impl Average {
             seeds: Seeds::new(partition),
             moved: NodeSet::new(partition),
         }
-    }
-
-    #[inline]
-    pub fn target(&self, channel: Channel, reading: &Reading<'_, i128>) -> Target {
-        if self.seeds.includes(reading.node) {
-            let given = self
-                .seeds
-                .given(reading.node)
-                .iter()
-                .find(|given| given.0 == channel);
-            return Target::Fixed(given.map_or(0.0, |given| given.1 * ONE));
-        }
-        Target::Free(self.precision.score(reading.received, reading.outflow) * ONE)
     }
 
     /// The score that a node has told for each label that reaches it.

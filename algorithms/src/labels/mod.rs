@@ -1,11 +1,12 @@
 //! Seeded label propagation (Zhu and Ghahramani, 2002), with decay.
 
 mod average;
+mod estimate;
 mod seeds;
 
 use serde::{Deserialize, Serialize};
 
-use crate::operators::diffuse::{Channel, Diffusion};
+use crate::operators::diffuse::{Channel, Diffusion, Pace};
 use crate::operators::{Directions, Local, Operator};
 use crate::options::{BadOption, check_top, require};
 use crate::republish::keep_close_scores;
@@ -112,11 +113,9 @@ pub fn labels<'scope>(
             .update(seeds.net(), &mut diffusion, &peers)
             .await;
         average.moved.extend(reseeded);
-        if diffusion
-            .hasten(1.0 - decay, tolerance * decay, |channel, reading| {
-                average.target(channel, reading)
-            })
-            .await
+        let pace = Pace::new(1.0 - decay, tolerance * decay);
+        if diffusion.changed_much().await
+            && estimate::estimate(&mut diffusion, &average.seeds, 1.0 - decay, pace, &peers).await
         {
             average.moved.extend(diffusion.channels.nodes());
         }

@@ -41,6 +41,34 @@ impl Seeds {
         self.given.get(&node).map_or(&[], Vec::as_slice)
     }
 
+    /// The score that a seed was given for one label, or zero.
+    pub fn score(&self, node: Node, channel: Channel) -> f64 {
+        self.given(node)
+            .iter()
+            .find(|given| given.0 == channel)
+            .map_or(0.0, |given| given.1)
+    }
+
+    /// The channels of the labels that have seeds, in order.
+    pub fn channels(&self) -> Vec<Channel> {
+        let mut channels: Vec<_> = self
+            .channels
+            .values()
+            .filter(|label| label.1 > 0)
+            .map(|label| label.0)
+            .collect();
+        channels.sort_unstable();
+        channels
+    }
+
+    /// This worker's seeds of one label.
+    pub fn nodes_of(&self, channel: Channel) -> impl Iterator<Item = Node> {
+        self.given
+            .iter()
+            .filter(move |(_, given)| given.iter().any(|given| given.0 == channel))
+            .map(|(&node, _)| node)
+    }
+
     pub fn label(&self, channel: Channel) -> &Name {
         &self.labels[&channel]
     }

@@ -7,7 +7,9 @@ use crate::Node;
 #[derive(Default)]
 pub struct Accumulator<S> {
     sums: Vec<S>,
+    /// The first `count` are the nodes touched; the next is scratch.
     touched: Vec<Node>,
+    count: usize,
     sweep: bool,
 }
 
@@ -21,13 +23,13 @@ impl<S: Sum> Accumulator<S> {
     /// Adds to the sum for `node`.
     #[inline]
     pub fn add(&mut self, node: Node, value: S) {
-        if node as usize >= self.sums.len() {
+        if node as usize >= self.sums.len() || self.count >= self.touched.len() {
             self.grow(node);
         }
         let sum = &mut self.sums[node as usize];
-        if !self.sweep && sum.is_nil() {
-            self.touched.push(node);
-        }
+        // Whether a node is new is a coin toss, so the list grows without a branch.
+        self.touched[self.count] = node;
+        self.count += usize::from(!self.sweep & sum.is_nil());
         *sum = sum.plus(value);
     }
 
@@ -52,7 +54,10 @@ impl<S: Sum> Accumulator<S> {
 
     #[cold]
     fn grow(&mut self, node: Node) {
-        self.sums.resize(node as usize + 1 + 64, S::default());
+        self.sums
+            .resize(self.sums.len().max(node as usize + 1 + 64), S::default());
+        self.touched
+            .resize(self.touched.len().max(self.count + 1024), 0);
     }
 
     /// Visits each sum that is not zero, and resets it.
@@ -68,10 +73,10 @@ impl<S: Sum> Accumulator<S> {
                 .zip(&mut self.sums)
                 .for_each(|(node, sum)| take(node, sum));
         } else {
-            self.touched
+            self.touched[..self.count]
                 .iter()
                 .for_each(|&node| take(node, &mut self.sums[node as usize]));
         }
-        self.touched.clear();
+        self.count = 0;
     }
 }

@@ -2,7 +2,7 @@
 
 use differential_dataflow::consolidation::consolidate;
 
-use super::{Input, Link, Local, Operator, Outbox, Sum};
+use super::{Input, Link, Links, Local, Operator, Sum};
 use crate::{Collection, Edge, Graph, Name, Node};
 
 /// Which ends of an edge store it.
@@ -39,11 +39,11 @@ impl<'scope> Operator<'scope> {
         edges: &Collection<'scope, Edge>,
         directions: Directions,
         weigh: impl Fn(f64, isize) -> W + 'static,
-    ) -> Input<Outbox<Link<W>>> {
-        let peers = self.peers();
+    ) -> Input<Links<W>> {
+        let partition = self.peers().partition();
         self.fold(
             edges.clone(),
-            move || peers.outbox(),
+            move || Links::new(partition),
             move |outbox, edge, diff| {
                 let (Edge { src, dst, .. }, weight) = (edge, weigh(edge.weight.0, diff));
                 let (forward, backward) = match directions {

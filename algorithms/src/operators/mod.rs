@@ -14,19 +14,21 @@ mod inputs;
 mod members;
 mod node_map;
 mod numbers;
+mod outbox;
 mod peers;
 mod report;
 mod sum;
 pub(crate) mod wide;
 
 pub use accumulator::Accumulator;
-pub use adjacency::{Adjacency, Link, LinkChange, Relinked};
+pub use adjacency::{Adjacency, Link, LinkBatch, LinkChange, Links, Relinked};
 pub use builder::{Feed, Input, Operator, Output, Pause};
 pub use inputs::{Directions, Names};
 pub(crate) use members::Members;
 pub use node_map::{Global, Local, NodeSet, Partition};
 pub use numbers::Numbers;
-pub use peers::{Inbox, Outbox, Peers};
+pub use outbox::{Batch, Inbox, Outbox};
+pub use peers::Peers;
 pub use report::{Figure, Report};
 pub use sum::Sum;
 

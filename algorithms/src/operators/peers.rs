@@ -13,8 +13,7 @@ use timely::bytes::arc::Bytes;
 use timely::communication::{Bytesable, Pull, Push};
 use timely::worker::Worker;
 
-use super::Partition;
-use crate::Node;
+use super::{Batch, Inbox, Outbox, Partition};
 
 /// The workers that run an operator together.
 ///
@@ -132,13 +131,18 @@ impl Peers {
     }
 
     /// An empty outbox.
-    pub fn outbox<T>(&self) -> Outbox<T> {
+    pub fn outbox<T>(&self) -> Outbox<Vec<T>> {
         Outbox::new(self.partition)
     }
 
     /// Delivers every worker's outbox.
-    pub async fn route<T: ExchangeData>(&self, outbox: Outbox<T>) -> Inbox<T> {
-        let sent = outbox.boxes.iter().flatten().map(Vec::len).sum::<usize>();
+    pub async fn route<B: Batch + ExchangeData>(&self, outbox: Outbox<B>) -> Inbox<B> {
+        let sent = outbox
+            .boxes
+            .iter()
+            .flatten()
+            .map(Batch::count)
+            .sum::<usize>();
         let messages = outbox.boxes.into_iter().map(|batches| (batches, sent));
         let mut inbox = Inbox {
             batches: Vec::new(),
@@ -149,67 +153,6 @@ impl Peers {
             inbox.sent += sent;
         }
         inbox
-    }
-}
-
-/// Items on their way to other workers.
-pub struct Outbox<T> {
-    partition: Partition,
-    /// Bounded batches, so that nothing is copied as a box grows and the receiver frees as it reads.
-    boxes: Vec<Vec<Vec<T>>>,
-}
-
-impl<T> Outbox<T> {
-    const BATCH: usize = 1 << 14;
-
-    /// An empty outbox.
-    pub fn new(partition: Partition) -> Self {
-        Self {
-            partition,
-            boxes: (0..partition.workers()).map(|_| vec![Vec::new()]).collect(),
-        }
-    }
-
-    /// Addresses `item` to the owner of `node`.
-    #[inline]
-    pub fn send(&mut self, node: Node, item: T) {
-        self.send_to_worker(self.partition.owner(node), item);
-    }
-
-    /// Addresses `item` to a worker.
-    #[inline]
-    pub fn send_to_worker(&mut self, worker: usize, item: T) {
-        let batches = &mut self.boxes[worker];
-        match batches.last_mut() {
-            Some(batch) if batch.len() < Self::BATCH => batch.push(item),
-            _ => {
-                let mut batch = Vec::with_capacity(Self::BATCH);
-                batch.push(item);
-                batches.push(batch);
-            }
-        }
-    }
-
-    /// Leaves the outbox empty, and returns what it held.
-    pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::new(self.partition))
-    }
-}
-
-/// What one worker received in a round, in the order of the senders and then of sending.
-pub struct Inbox<T> {
-    /// The items.
-    pub batches: Vec<Vec<T>>,
-    /// How many items all workers sent, to anyone. Zero tells every worker to leave a loop.
-    pub sent: usize,
-}
-
-impl<T> IntoIterator for Inbox<T> {
-    type Item = T;
-    type IntoIter = std::iter::Flatten<std::vec::IntoIter<Vec<T>>>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.batches.into_iter().flatten()
     }
 }
 

@@ -40,7 +40,7 @@ impl Ranking {
     /// Publishes the best of all workers' nominees.
     pub fn merge<A: Amount>(
         &mut self,
-        inbox: Inbox<(Node, Vec<Nominee<A>>)>,
+        inbox: Inbox<Vec<(Node, Vec<Nominee<A>>)>>,
         output: &Output<Proximity>,
     ) {
         let mut by_source: HashMap<Node, Vec<Nominee<A>>> = HashMap::default();

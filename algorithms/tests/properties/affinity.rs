@@ -68,7 +68,7 @@ fn expected(snapshot: &Snapshot, options: &Affinity) -> Vec<(usize, Node, Name)>
                     Linkage::Max => (*weights.iter().max().unwrap(), 1, b),
                 }
             });
-            let tie = |b: Node| tie_break(&a.into(), &b.into());
+            let tie = |b: Node| tie_break(Name::from(a).fingerprint(), Name::from(b).fingerprint());
             let (weight, divisor, b) =
                 linkages.max_by(|x, y| (x.0 * y.1, tie(x.2)).cmp(&(y.0 * x.1, tie(y.2))))?;
             let threshold = exact(options.threshold[level % options.threshold.len()]);

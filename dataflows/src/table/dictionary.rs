@@ -15,7 +15,7 @@ const PADDING: u8 = 0xff;
 const LONG: u8 = 0xfe;
 
 /// Ids for one worker: a word each, and the text of those that do not fit a word.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Questions {
     words: Vec<u64>,
     long_text: String,
@@ -83,16 +83,20 @@ impl Dictionary {
         &self.names[node]
     }
 
-    /// The number of each of `ids`, in order; `NONE` for an empty one. All workers call this together.
+    /// The number of each of `count` ids, in order; `NONE` for an empty one. All workers call this together.
     pub async fn numbers<'a>(
         &mut self,
+        count: usize,
         ids: impl Iterator<Item = &'a str>,
         peers: &Peers,
     ) -> Vec<Node> {
         let mut questions: Vec<_> = (0..self.partition.workers())
-            .map(|_| Questions::default())
+            .map(|_| Questions {
+                words: Vec::with_capacity(count * 9 / 8 / self.partition.workers()),
+                long_text: String::new(),
+            })
             .collect();
-        let mut numbers = Vec::with_capacity(ids.size_hint().0);
+        let mut numbers = Vec::with_capacity(count);
         ids.for_each(|id| {
             let (word, hash) = match pack(id) {
                 Some(word) => (

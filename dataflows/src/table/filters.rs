@@ -1,6 +1,6 @@
 //! Filters hide edges, never nodes, and undo themselves.
 
-use graphtide_algorithms::operators::{Adjacency, Global, Link, Operator};
+use graphtide_algorithms::operators::{Adjacency, Global, Link, Links, Operator};
 use graphtide_algorithms::{Collection, Edge, Graph, Node, Total};
 
 use crate::blueprint::Filters;
@@ -38,10 +38,10 @@ fn decode(half: i128) -> Option<f64> {
 fn without_hubs(edges: Collection<'_, Edge>, most: usize) -> Collection<'_, Edge> {
     let mut operator = Operator::new(edges.scope(), "MaxDegree");
     let peers = operator.peers();
-    let empty = peers.clone();
+    let partition = peers.partition();
     let links = operator.fold(
         edges,
-        move || empty.outbox(),
+        move || Links::new(partition),
         |outbox, edge, diff| {
             for (node, neighbor, outward) in
                 [(edge.src, edge.dst, true), (edge.dst, edge.src, false)]

@@ -28,7 +28,7 @@ pub enum KeyChange {
 }
 
 /// A key's weight to add to a pair or retract from it, for the pair's owner.
-pub type Contributions = Outbox<(Pair, f64, isize)>;
+pub type Contributions = Outbox<Vec<(Pair, f64, isize)>>;
 
 /// The keys that one worker owns.
 #[derive(Default)]

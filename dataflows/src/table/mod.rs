@@ -12,6 +12,7 @@ mod filters;
 mod keys;
 mod nodes;
 mod pairs;
+mod plain;
 mod shard;
 
 use std::cell::{Cell, RefCell};

@@ -1,7 +1,5 @@
 //! The weight of each pair of nodes that one worker owns.
 
-use std::collections::hash_map::Entry;
-
 use foldhash::HashMap;
 use graphtide_algorithms::operators::Sum;
 use graphtide_algorithms::{Node, Total};
@@ -9,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dump;
 use super::expiry::Expiry;
+use super::plain::Plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Pair {
@@ -35,10 +34,7 @@ struct Tally {
 /// A pair's weight is the sum of three parts, and it is an edge while it has any.
 #[derive(Default)]
 pub struct Pairs {
-    /// Records without key or time. A float keeps the common entry small.
-    plain: HashMap<Pair, f64>,
-    /// What a float in `plain` was too coarse to hold.
-    remainders: HashMap<Pair, Total>,
+    plain: Plain,
     timed: HashMap<Pair, Tally>,
     keyed: HashMap<Pair, Tally>,
     expiry: Expiry<(Pair, u64, Total)>,
@@ -49,7 +45,7 @@ pub struct Pairs {
 
 impl Pairs {
     fn weight(&self, pair: Pair) -> Option<f64> {
-        let plain = self.plain.get(&pair).copied();
+        let plain = self.plain.get(pair);
         if self.timed.is_empty() && self.keyed.is_empty() {
             return plain;
         }
@@ -76,24 +72,7 @@ impl Pairs {
     #[inline]
     pub fn insert(&mut self, pair: Pair, weight: f64) -> bool {
         self.touch(pair);
-        match self.plain.entry(pair) {
-            Entry::Vacant(entry) => {
-                entry.insert(weight);
-                false
-            }
-            Entry::Occupied(mut entry) => {
-                let remainder = self.remainders.remove(&pair).unwrap_or_default();
-                let total = Total::of(*entry.get())
-                    .plus(remainder)
-                    .plus(Total::of(weight));
-                entry.insert(total.to_f64());
-                let remainder = total.minus(Total::of(*entry.get()));
-                if !remainder.is_nil() {
-                    self.remainders.insert(pair, remainder);
-                }
-                true
-            }
-        }
+        self.plain.add(pair, weight)
     }
 
     /// Adds weight that expires, and says whether the pair had some.
@@ -113,8 +92,7 @@ impl Pairs {
     /// Drops what records without keys gave the pair, and says whether there was any.
     pub fn delete(&mut self, pair: Pair) -> bool {
         self.touch(pair);
-        self.remainders.remove(&pair);
-        self.plain.remove(&pair).is_some() | self.timed.remove(&pair).is_some()
+        self.plain.remove(pair) | self.timed.remove(&pair).is_some()
     }
 
     /// Drops what records without keys gave any pair.
@@ -122,9 +100,9 @@ impl Pairs {
     pub fn delete_all(&mut self) {
         let pairs: Vec<Pair> = self
             .plain
-            .keys()
-            .chain(self.timed.keys())
-            .copied()
+            .iter()
+            .map(|(pair, _)| pair)
+            .chain(self.timed.keys().copied())
             .collect();
         pairs.into_iter().for_each(|pair| _ = self.delete(pair));
     }
@@ -134,25 +112,19 @@ impl Pairs {
         let plain = self
             .plain
             .iter()
-            .map(|(&pair, &weight)| (pair, weight, None));
-        let remainders = self
-            .remainders
-            .iter()
-            .map(|(&pair, rest)| (pair, rest.to_f64(), None));
+            .chain(self.plain.remainders())
+            .map(|(pair, weight)| (pair, weight, None));
         let timed = self
             .expiry
             .iter()
             .filter(|(_, entry)| is_current(&self.timed, entry));
         let timed = timed.map(|&(time, (pair, _, weight))| (pair, weight.to_f64(), Some(time)));
-        plain
-            .chain(remainders)
-            .chain(timed)
-            .map(|(pair, weight, time)| dump::Entry {
-                pair,
-                weight,
-                time,
-                key: None,
-            })
+        plain.chain(timed).map(|(pair, weight, time)| dump::Entry {
+            pair,
+            weight,
+            time,
+            key: None,
+        })
     }
 
     /// Adds or retracts the weight of one key.
@@ -172,6 +144,11 @@ impl Pairs {
         self.expiry.sweep(|entry| is_current(&self.timed, entry));
     }
 
+    /// About how many pairs the epoch has touched; a very large number if all.
+    pub fn touched(&self) -> usize {
+        self.before.as_ref().map_or(usize::MAX, HashMap::len)
+    }
+
     /// The pairs whose weight the epoch has changed, with the old and the new.
     pub fn close_epoch(&mut self) -> impl Iterator<Item = (Pair, Option<f64>, Option<f64>)> {
         let is_empty = self.plain.is_empty() && self.timed.is_empty() && self.keyed.is_empty();
@@ -188,7 +165,7 @@ impl Pairs {
 
     fn edges(&self) -> impl Iterator<Item = (Pair, Option<f64>)> {
         let only_plain = self.timed.is_empty() && self.keyed.is_empty();
-        let plain = self.plain.iter().map(move |(&pair, &weight)| {
+        let plain = self.plain.iter().map(move |(pair, weight)| {
             (
                 pair,
                 if only_plain {
@@ -206,7 +183,7 @@ impl Pairs {
             .timed
             .keys()
             .chain(keyed)
-            .filter(|pair| !self.plain.contains_key(pair));
+            .filter(|pair| self.plain.get(**pair).is_none());
         plain.chain(rest.map(|&pair| (pair, self.weight(pair))))
     }
 }

@@ -72,13 +72,20 @@ impl Shard {
         match batch.unwrap_or(Batch::Anchors(0, Vec::new())) {
             Batch::Edges(source, records) => {
                 let ends = records.iter().flat_map(|record| [record.src, record.dst]);
-                let ends = self.dictionary.numbers(ends, &self.peers).await;
+                let ends = self
+                    .dictionary
+                    .numbers(2 * records.len(), ends, &self.peers)
+                    .await;
                 self.address(source, &records, &ends, &mut deliveries);
             }
             Batch::Anchors(view, updates) => {
                 let nodes = self
                     .dictionary
-                    .numbers(updates.iter().map(|update| update.0.as_str()), &self.peers)
+                    .numbers(
+                        updates.len(),
+                        updates.iter().map(|update| update.0.as_str()),
+                        &self.peers,
+                    )
                     .await;
                 for (node, (_, payload, diff)) in nodes.into_iter().zip(updates) {
                     self.outputs.anchors[view].give((node, payload), diff);
@@ -211,6 +218,7 @@ impl Shard {
 
     /// Gives out the epoch's net change, and returns the census of the whole table.
     pub async fn close_epoch(&mut self) -> Census {
+        self.edge_ends.expect(self.pairs.touched());
         for (count, (Pair { src, dst }, old, new)) in (1_usize..).zip(self.pairs.close_epoch()) {
             let edge = |weight| Edge::new(src, dst, weight);
             self.outputs.edges.replace(old.map(edge), new.map(edge));

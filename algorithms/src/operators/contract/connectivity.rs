@@ -7,7 +7,7 @@
 
 use super::{Level, Move, Onward};
 use crate::Node;
-use crate::operators::{Global, Link, NONE, NodeSet, Numbers, Outbox, Partition, Peers, Relinked};
+use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Partition, Peers, Relinked};
 
 /// Marks a pointer that holds a root's number at the next level, instead of a parent.
 const ROOT: Node = !NONE;
@@ -45,7 +45,7 @@ impl Connectivity {
     }
 
     /// Applies link changes, and returns this worker's nodes whose component has changed.
-    pub async fn update(&mut self, mut links: Outbox<Link<i32>>) -> Vec<Node> {
+    pub async fn update(&mut self, mut links: Links<i32>) -> Vec<Node> {
         let mut height = 0;
         loop {
             let inbox = self.peers.route(links).await;

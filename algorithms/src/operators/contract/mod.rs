@@ -7,7 +7,7 @@ pub use connectivity::Connectivity;
 pub use published::Published;
 
 use super::{
-    Accumulator, Adjacency, Global, Link, Members, NONE, Outbox, Partition, Relinked, Sum,
+    Accumulator, Adjacency, Global, Link, LinkBatch, Links, Members, NONE, Partition, Relinked, Sum,
 };
 use crate::Node;
 
@@ -52,7 +52,7 @@ pub struct Level<W> {
     members: Members,
     partition: Partition,
     onward: Onward,
-    due: Outbox<Link<W>>,
+    due: Links<W>,
     to_movers: Accumulator<W>,
     to_stayers: Accumulator<W>,
 }
@@ -65,7 +65,7 @@ impl<W: Sum> Level<W> {
             members: Members::new(partition),
             partition,
             onward,
-            due: Outbox::new(partition),
+            due: Links::new(partition),
             to_movers: Accumulator::default(),
             to_stayers: Accumulator::default(),
         }
@@ -82,7 +82,7 @@ impl<W: Sum> Level<W> {
     }
 
     /// Applies link changes, under the groups as they stand.
-    pub fn relink(&mut self, batches: Vec<Vec<Link<W>>>) -> Relinked<W> {
+    pub fn relink(&mut self, batches: Vec<LinkBatch<W>>) -> Relinked<W> {
         let relinked = self.links.apply(batches);
         let mut pass_on = |node: Node, neighbor: Node, weight: W| {
             let (node, neighbor) = (self.group[node], self.group[neighbor]);
@@ -198,7 +198,7 @@ impl<W: Sum> Level<W> {
     }
 
     /// The changes to the next level since the last call.
-    pub fn take_due(&mut self) -> Outbox<Link<W>> {
+    pub fn take_due(&mut self) -> Links<W> {
         self.due.take()
     }
 }

@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 
 pub use amount::Amount;
 pub use channels::Channels;
-pub use momentum::Target;
+pub use momentum::Pace;
 pub use wiring::{Outflow, Wiring};
 
-use super::{Accumulator, Link, Outbox, Peers, Relinked};
+use super::{Accumulator, Links, Peers, Relinked};
 use crate::{Node, Total};
 
 /// Means the same on every worker.
@@ -102,7 +102,7 @@ impl<A: Amount> Diffusion<A> {
     }
 
     /// Applies link changes, and wakes their nodes in every channel that reaches them.
-    pub async fn relink(&mut self, links: Outbox<Link<Total>>) -> Relinked<Total> {
+    pub async fn relink(&mut self, links: Links<Total>) -> Relinked<Total> {
         let relinked = self.wiring.apply(self.peers.route(links).await.batches);
         let first_links = relinked
             .started
@@ -217,6 +217,30 @@ impl<A: Amount> Diffusion<A> {
         channels
             .iter()
             .for_each(|&channel| self.channels.tidy(channel));
+    }
+
+    /// Sets the rates of `nodes`, and of any that are awake, without regard to what they have
+    /// received. Then wakes all that the channel reaches, for a rule to put right.
+    pub async fn impose(
+        &mut self,
+        channel: Channel,
+        nodes: impl IntoIterator<Item = Node>,
+        rate: impl Fn(&Reading<'_, A>) -> f64,
+    ) {
+        struct Once<F>(F, u64);
+        impl<A, F: Fn(&Reading<'_, A>) -> f64> Rule<A> for Once<F> {
+            fn reviewer(
+                &mut self,
+                _: Channel,
+                round: u64,
+            ) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
+                move |reading| (round == self.1).then(|| self.0(&reading))
+            }
+        }
+        self.wake(channel, nodes);
+        self.settle(&[channel], &mut Once(rate, self.round + 1))
+            .await;
+        self.wake_all(channel);
     }
 
     fn empty_batches(&self) -> Vec<Batch<A>> {

@@ -4,72 +4,62 @@
 //! the slowest mode. At `c = 0.9` an error then shrinks by 0.63 a round instead of 0.9. Nothing
 //! rests on it: any start is valid, and the algorithm's own rule reviews every node afterwards.
 
-use foldhash::HashMap;
-
 use super::{Amount, Channel, Diffusion, Reading, Rule};
-use crate::operators::{Local, Partition};
+use crate::operators::Local;
 
-/// Momentum pays once one link in this many has changed.
-const CHANGES_WORTH_IT: usize = 64;
+/// Sweeping the whole graph pays once one link in this many has changed.
+const CHANGES_WORTH_SWEEPS: usize = 64;
 
-/// It spreads each channel as far as it goes, which costs too much for more than these.
-const MOST_CHANNELS: usize = 32;
+#[derive(Clone, Copy)]
+pub struct Pace {
+    overshoot: f64,
+    pub rounds: u64,
+}
 
-/// The rate that a node should have, given what it has received.
-pub enum Target {
-    Free(f64),
-    /// One that does not depend on the neighbours.
-    Fixed(f64),
+impl Pace {
+    /// For a diffusion that contracts by `c`, to shrink errors to about `remaining` of themselves.
+    pub fn new(c: f64, remaining: f64) -> Self {
+        let overshoot = 2.0 / (1.0 + (1.0 - c * c).sqrt());
+        // Values are kept as single floats, which bounds the precision that can be reached.
+        let rounds = 2.0 * remaining.max(1e-6).ln() / (overshoot - 1.0).ln();
+        Self {
+            overshoot,
+            rounds: rounds.ceil() as u64,
+        }
+    }
+
+    /// The next value of a node that had `earlier` before its current one.
+    #[inline]
+    pub fn step(self, earlier: f64, target: f64) -> f64 {
+        earlier + self.overshoot * (target - earlier)
+    }
 }
 
 struct Momentum<F> {
     target: F,
-    overshoot: f64,
+    pace: Pace,
     last_round: u64,
-    partition: Partition,
-    /// Each node's rate before its current one.
-    earlier: HashMap<Channel, Local<f32>>,
+    earlier: Local<f32>,
 }
 
-impl<A, F: Fn(Channel, &Reading<'_, A>) -> Target> Rule<A> for Momentum<F> {
-    fn reviewer(
-        &mut self,
-        channel: Channel,
-        round: u64,
-    ) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
-        let earlier = self
-            .earlier
-            .entry(channel)
-            .or_insert_with(|| Local::new(self.partition, f32::NAN));
-        let (target, overshoot, is_over) = (&self.target, self.overshoot, round > self.last_round);
-        move |reading| match target(channel, &reading) {
-            _ if is_over => None,
-            Target::Fixed(rate) => Some(rate),
-            Target::Free(rate) => {
-                let earlier = f64::from(std::mem::replace(
-                    &mut earlier[reading.node],
-                    reading.rate as f32,
-                ));
-                Some(if earlier.is_nan() {
-                    rate
-                } else {
-                    earlier + overshoot * (rate - earlier)
-                })
-            }
+impl<A, F: Fn(&Reading<'_, A>) -> f64> Rule<A> for Momentum<F> {
+    fn reviewer(&mut self, _: Channel, round: u64) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
+        move |reading| {
+            let target = (self.target)(&reading);
+            let earlier = std::mem::replace(&mut self.earlier[reading.node], reading.rate as f32);
+            let rate = if earlier.is_nan() {
+                target
+            } else {
+                self.pace.step(earlier.into(), target)
+            };
+            (round <= self.last_round).then_some(rate)
         }
     }
 }
 
 impl<A: Amount> Diffusion<A> {
-    /// If the last `relink` changed enough, shrinks the errors of the unsettled channels to about
-    /// `remaining` of themselves, and wakes every node that they reach. `contraction` is `c`. Says
-    /// whether it did.
-    pub async fn hasten(
-        &mut self,
-        contraction: f64,
-        remaining: f64,
-        target: impl Fn(Channel, &Reading<'_, A>) -> Target,
-    ) -> bool {
+    /// Whether the last `relink` changed enough for sweeps of the whole graph to pay.
+    pub async fn changed_much(&self) -> bool {
         let counts = self
             .peers
             .share((self.relinked, self.wiring.link_count()))
@@ -77,31 +67,30 @@ impl<A: Amount> Diffusion<A> {
         let (changed, links) = counts
             .iter()
             .fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
-        if changed * CHANGES_WORTH_IT < links {
-            return false;
-        }
-        let channels = self.unsettled().await;
-        if channels.len() > MOST_CHANNELS {
-            return false;
-        }
-        let overshoot = 2.0 / (1.0 + (1.0 - contraction * contraction).sqrt());
-        // The earlier rates are single floats, which bounds the precision that this can reach.
-        let rounds = 2.0 * remaining.max(1e-6).ln() / (overshoot - 1.0).ln();
-        let (last_round, partition) = (self.round + rounds.ceil() as u64, self.peers.partition());
+        changed * CHANGES_WORTH_SWEEPS > links
+    }
+
+    /// Brings each rate of `channel` near its `target`, and wakes every node.
+    pub async fn hasten(
+        &mut self,
+        channel: Channel,
+        pace: Pace,
+        target: impl Fn(&Reading<'_, A>) -> f64,
+    ) {
+        let (last_round, earlier) = (
+            self.round + 1 + pace.rounds,
+            Local::new(self.peers.partition(), f32::NAN),
+        );
         self.settle(
-            &channels,
+            &[channel],
             &mut Momentum {
                 target,
-                overshoot,
+                pace,
                 last_round,
-                partition,
-                earlier: HashMap::default(),
+                earlier,
             },
         )
         .await;
-        channels
-            .into_iter()
-            .for_each(|channel| self.wake_all(channel));
-        true
+        self.wake(channel, self.channels.nodes().collect::<Vec<_>>());
     }
 }

@@ -1,7 +1,9 @@
 //! The links that diffusion runs over, and what a rate sends along them.
 
 use super::{Amount, Channel};
-use crate::operators::{Accumulator, Adjacency, Link, LinkChange, Local, Partition, Relinked, Sum};
+use crate::operators::{
+    Accumulator, Adjacency, LinkBatch, LinkChange, Local, Partition, Relinked, Sum,
+};
 use crate::{Node, Total};
 
 /// A summary of one node's links.
@@ -11,7 +13,7 @@ pub struct Outflow {
     pub weight: f64,
     pub links: u32,
     /// Whether they may differ in weight. If not, `first` is the weight of each.
-    mixed: bool,
+    pub mixed: bool,
     first: f64,
 }
 
@@ -48,12 +50,17 @@ impl Wiring {
         &self.outflows[node]
     }
 
+    /// The links.
+    pub fn links(&self) -> &Adjacency<Total> {
+        &self.links
+    }
+
     /// The number of links on this worker.
     pub fn link_count(&self) -> usize {
         self.links.link_count()
     }
 
-    pub(super) fn apply(&mut self, batches: Vec<Vec<Link<Total>>>) -> Relinked<Total> {
+    pub(super) fn apply(&mut self, batches: Vec<LinkBatch<Total>>) -> Relinked<Total> {
         let relinked = self.links.apply(batches);
         for &node in &relinked.started {
             let weights = || self.links.links(node).map(|(_, weight)| weight);

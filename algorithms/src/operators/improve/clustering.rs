@@ -8,6 +8,7 @@ use crate::{Node, Total};
 pub struct Clusters {
     stats: Global<Stats>,
     numbers: Numbers,
+    emptied: Vec<Node>,
     pub count: usize,
 }
 
@@ -16,6 +17,7 @@ impl Clusters {
         Self {
             stats: Global::default(),
             numbers: Numbers::new(Partition::new(0, 1)),
+            emptied: Vec::new(),
             count: 0,
         }
     }
@@ -37,12 +39,24 @@ impl Clusters {
         *stats = stats.plus(change);
         if stats.size == 0 && change.size != 0 {
             self.count -= 1;
-            self.numbers.release(cluster);
+            self.emptied.push(cluster);
         }
+    }
+
+    /// Gives a cluster the number of one that has been emptied since the last `recycle`.
+    pub fn renumber(&mut self, cluster: Node, emptied: Node) {
+        self.stats[emptied] = self.stats.take(cluster);
+        self.emptied.push(cluster);
     }
 
     /// Frees the numbers of emptied clusters. Nothing may refer to them any more.
     pub fn recycle(&mut self) {
+        self.emptied.sort_unstable();
+        self.emptied.dedup();
+        self.emptied
+            .drain(..)
+            .filter(|&cluster| self.stats[cluster].size == 0)
+            .for_each(|cluster| self.numbers.release(cluster));
         self.numbers.recycle();
     }
 }

@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::clustering::Clusters;
-use super::moves::Mover;
-use super::objective::{Objective, Scorer};
+use super::moves::{Board, Mover};
+use super::objective::{Objective, Scorer, Stats};
 use super::tier::{Resized, Tier};
-use crate::operators::{Global, Link, Members, NONE, Outbox, Peers, Relinked};
+use crate::operators::{Global, Links, Members, NONE, Peers, Relinked};
 use crate::{Name, Node, Total};
 
 /// A cluster of up to this many nodes is taken apart when one of its edges changes. Carrying on
@@ -31,6 +31,7 @@ pub struct Hierarchy<O> {
     /// The ground nodes' labels as the last epoch ended, and the members of each.
     pub settled: Global<Node>,
     members: Members,
+    dissolved: Global<bool>,
 }
 
 impl<O: Objective> Hierarchy<O> {
@@ -46,6 +47,7 @@ impl<O: Objective> Hierarchy<O> {
             assumed_volume: 0.0,
             settled: Global::new(NONE),
             members: Members::new(peers.partition()),
+            dissolved: Global::new(false),
             peers,
         }
     }
@@ -58,7 +60,7 @@ impl<O: Objective> Hierarchy<O> {
     /// id, or else alone.
     pub async fn absorb(
         &mut self,
-        links: Outbox<Link<Total>>,
+        links: Links<Total>,
         resized: Vec<Resized>,
         start: Vec<(Node, Name)>,
     ) -> Relinked<Total> {
@@ -78,31 +80,71 @@ impl<O: Objective> Hierarchy<O> {
             .absorb(&relinked, &resized, Some(&mut self.clusters), &self.peers)
             .await;
 
+        relinked
+    }
+
+    /// Takes apart the small clusters of this worker's `touched` nodes, and lets them form again.
+    /// Most come out as they were, so the rest of the graph hears only of those that do not.
+    async fn reform(&mut self, touched: impl Iterator<Item = Node>) {
+        let (ground, partition) = (&mut self.tiers[0], self.peers.partition());
         let is_small =
             |&label: &Node| label != NONE && self.clusters.get(label).size <= LARGEST_DISSOLVED;
-        let touched = self
+        let labels = self
             .peers
             .union(
-                relinked
-                    .nodes()
+                touched
                     .map(|node| self.settled[node])
                     .filter(is_small)
                     .collect(),
             )
             .await;
-        let members = touched.into_iter().flat_map(|label| self.members.of(label));
-        let members: Vec<Node> = members
+        if labels.is_empty() {
+            return;
+        }
+        let members = labels.iter().flat_map(|&label| self.members.of(label));
+        let own: Vec<Node> = members
             .filter(|&node| ground.labels.cluster[node] != NONE)
             .collect();
+        let dissolved = self.peers.pool(own.clone()).await;
+        let before: HashMap<Node, Stats> = labels
+            .into_iter()
+            .map(|label| (label, self.clusters.get(label)))
+            .collect();
+        dissolved
+            .iter()
+            .for_each(|&node| self.dissolved[node] = true);
+        let mut board = Board {
+            audience: Some(&self.dissolved),
+            ..ground.label_board(&mut self.clusters)
+        };
+        self.mover.isolate(own, &mut board).await;
+        self.mover.improve(&mut board, &self.scorer).await;
+
+        let mut restored = HashMap::default();
+        for node in dissolved {
+            self.dissolved[node] = false;
+            let (old, new) = (self.settled[node], ground.labels.cluster[node]);
+            if old != new
+                && self.clusters.get(old).size == 0
+                && self.clusters.get(new) == before[&old]
+            {
+                self.clusters.renumber(new, old);
+                restored.insert(new, old);
+            }
+            ground.labels.cluster[node] = restored.get(&new).copied().unwrap_or(new);
+        }
+        let mut changed = ground.labels.take_changed();
+        changed.retain(|&node| ground.labels.cluster[node] != self.settled[node]);
+        let own = changed.iter().copied().filter(|&node| partition.owns(node));
         self.mover
-            .isolate(members, &mut ground.label_board(&mut self.clusters))
+            .disturb_borders(own, &ground.level.links, &mut ground.labels)
             .await;
-        relinked
+        ground.labels.changed = changed;
     }
 
     /// Moves nodes and groups until none gains, in a graph of this `volume`. Returns the ground
     /// nodes of all workers whose label may differ from `settled`.
-    pub async fn improve(&mut self, volume: f64) -> Vec<Node> {
+    pub async fn improve(&mut self, volume: f64, touched: impl Iterator<Item = Node>) -> Vec<Node> {
         if O::FOLLOWS_VOLUME && (volume - self.assumed_volume).abs() > volume * VOLUME_STEP {
             (self.assumed_volume, self.scorer.scales) =
                 (volume, self.scorer.objective.scales(volume));
@@ -110,6 +152,7 @@ impl<O: Objective> Hierarchy<O> {
                 .iter_mut()
                 .for_each(|tier| tier.nodes.nodes().for_each(|node| tier.wake(node)));
         }
+        self.reform(touched).await;
         let mut relabelled = Vec::new();
         loop {
             let moved = self.ascend().await;

@@ -83,7 +83,7 @@ pub fn improve<'scope, O: Objective>(
             .fold(Total::default(), Total::plus)
             .to_f64();
 
-        let relabelled = hierarchy.improve(volume).await;
+        let relabelled = hierarchy.improve(volume, relinked.nodes()).await;
         let moved = pieces.update(&hierarchy, &relinked, &relabelled).await;
         hierarchy.settle(&relabelled);
         let give = |node, cluster, diff| output.give((node, cluster), diff);

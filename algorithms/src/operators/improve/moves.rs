@@ -50,6 +50,8 @@ pub struct Board<'a> {
     pub assignment: &'a mut Assignment,
     /// If given, a node sees only the neighbours that share its value here.
     pub within: Option<&'a Global<Node>>,
+    /// If given, moves disturb only the nodes that are marked here.
+    pub audience: Option<&'a Global<bool>>,
 }
 
 /// Scratch space for moves, shared by all levels.
@@ -278,6 +280,7 @@ impl Mover {
                     && board
                         .within
                         .is_none_or(|labels| labels[other] == labels[node])
+                    && board.audience.is_none_or(|hears| hears[other])
                 {
                     self.weights.add(other, weight.magnitude());
                 }

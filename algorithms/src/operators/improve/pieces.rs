@@ -3,7 +3,7 @@
 use super::hierarchy::Hierarchy;
 use super::objective::{Objective, Stats};
 use crate::operators::contract::Connectivity;
-use crate::operators::{Accumulator, Link, Local, NONE, NodeSet, Outbox, Peers, Relinked, Sum};
+use crate::operators::{Accumulator, Link, Links, Local, NONE, NodeSet, Peers, Relinked, Sum};
 use crate::{Node, Total};
 
 /// A float sum that keeps what each addition rounds away, so that a long stream does not drift.
@@ -30,7 +30,7 @@ impl Compensated {
 pub struct Pieces {
     peers: Peers,
     pub connectivity: Connectivity,
-    inner_links: Outbox<Link<i32>>,
+    inner_links: Links<i32>,
     inner_weights: Accumulator<Total>,
     /// Each node's piece, and what it has brought to it.
     counted: Local<(Node, Stats)>,
@@ -44,7 +44,7 @@ impl Pieces {
     pub fn new(peers: Peers) -> Self {
         Self {
             connectivity: Connectivity::new(peers.clone()),
-            inner_links: peers.outbox(),
+            inner_links: Links::new(peers.partition()),
             inner_weights: Accumulator::default(),
             counted: Local::new(peers.partition(), (NONE, Stats::default())),
             recount: NodeSet::new(peers.partition()),

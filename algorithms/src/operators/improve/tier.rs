@@ -49,6 +49,7 @@ impl Tier {
             clusters,
             assignment: &mut self.labels,
             within: None,
+            audience: None,
         }
     }
 
@@ -60,6 +61,7 @@ impl Tier {
             clusters: &mut self.group_stats,
             assignment: &mut self.groups,
             within,
+            audience: None,
         }
     }
 
@@ -72,7 +74,7 @@ impl Tier {
         mut clusters: Option<&mut Clusters>,
         peers: &Peers,
     ) {
-        let mut changes = Vec::new();
+        let (mut changes, mut links) = (Vec::new(), Vec::new());
         for &(node, size, fingerprint) in resized {
             if size > 0 && self.groups.cluster[node] == NONE {
                 self.groups.assign(node, self.group_stats.open());
@@ -94,8 +96,9 @@ impl Tier {
             }
         }
         for &node in &relinked.started {
-            let links: Vec<_> = self.level.links.links(node).collect();
-            changes.push(self.reweigh(node, links.into_iter()));
+            links.clear();
+            links.extend(self.level.links.links(node));
+            changes.push(self.reweigh(node, links.iter().copied()));
         }
         for (node, links) in relinked.by_node() {
             changes.push(

@@ -1,65 +1,20 @@
 //! The links of one worker's nodes, contiguous for scans and changeable one at a time.
 
+mod link;
+mod weights;
+
 use std::ops::Range;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::{Global, Local, Partition, Sum};
+pub use link::{Link, LinkBatch, LinkChange, Links, Relinked};
+
+use super::{Batch, Global, Local, Partition, Sum};
 use crate::Node;
+use weights::Weights;
 
 /// Longer lists get a hash index when they first change, so that a change never scans a hub.
 const LONGEST_SCANNED: usize = 1024;
-
-/// An amount to add to the link from `node` to `neighbor`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Link<W> {
-    /// The end that stores the link.
-    pub node: Node,
-    /// The other end.
-    pub neighbor: Node,
-    /// The amount.
-    pub weight: W,
-}
-
-/// The net change to one link. Zero means absent.
-#[derive(Clone, Copy, Debug)]
-pub struct LinkChange<W> {
-    /// The end that stores the link.
-    pub node: Node,
-    /// The other end.
-    pub neighbor: Node,
-    /// Its weight before.
-    pub old: W,
-    /// Its weight now.
-    pub new: W,
-}
-
-/// What [`Adjacency::apply`] changed.
-#[derive(Default)]
-pub struct Relinked<W> {
-    /// Nodes that had no link before. All their links are new, and none is listed in `links`.
-    pub started: Vec<Node>,
-    /// The changes to other nodes, ordered by node.
-    pub links: Vec<LinkChange<W>>,
-}
-
-impl<W> Relinked<W> {
-    /// `links`, a node at a time.
-    pub fn by_node(&self) -> impl Iterator<Item = (Node, &[LinkChange<W>])> {
-        self.links
-            .chunk_by(|a, b| a.node == b.node)
-            .map(|changes| (changes[0].node, changes))
-    }
-
-    /// Each node with a change.
-    pub fn nodes(&self) -> impl Iterator<Item = Node> {
-        self.started
-            .iter()
-            .copied()
-            .chain(self.by_node().map(|(node, _)| node))
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Span {
@@ -80,9 +35,10 @@ impl Span {
 /// Lists share one arena. A list that outgrows its place moves to the end, and a full arena is
 /// compacted, so memory follows the live links.
 pub struct Adjacency<W> {
+    partition: Partition,
     spans: Local<Span>,
     neighbors: Vec<Node>,
-    weights: Vec<W>,
+    weights: Weights<W>,
     hubs: HashMap<Node, HashMap<Node, u32>>,
     links: usize,
 }
@@ -92,9 +48,10 @@ impl<W: Sum> Adjacency<W> {
     pub fn new(partition: Partition) -> Self {
         let spans = Local::new(partition, Span::default());
         Self {
+            partition,
             spans,
             neighbors: Vec::new(),
-            weights: Vec::new(),
+            weights: Weights::uniform(W::default()),
             hubs: HashMap::default(),
             links: 0,
         }
@@ -115,27 +72,31 @@ impl<W: Sum> Adjacency<W> {
     #[inline]
     pub fn links(&self, node: Node) -> impl Iterator<Item = (Node, W)> + '_ {
         let range = self.spans[node].range();
-        let weights = self.weights[range.clone()].iter().copied();
-        self.neighbors[range].iter().copied().zip(weights)
+        self.neighbors[range.clone()]
+            .iter()
+            .zip(range)
+            .map(|(&neighbor, at)| (neighbor, self.weights.get(at)))
     }
 
     /// The weight of one link; zero if there is none.
     pub fn weight(&mut self, node: Node, neighbor: Node) -> W {
         self.find(node, neighbor)
-            .map_or_else(W::default, |at| self.weights[at])
+            .map_or_else(W::default, |at| self.weights.get(at))
     }
 
     /// Adds each link's weight. Links that sum to zero disappear.
-    pub fn apply(&mut self, batches: Vec<Vec<Link<W>>>) -> Relinked<W> {
-        let count: usize = batches.iter().map(Vec::len).sum();
+    pub fn apply(&mut self, batches: Vec<LinkBatch<W>>) -> Relinked<W> {
+        let count: usize = batches.iter().map(Batch::count).sum();
         if self.links == 0 && count > self.neighbors.len() / 8 + 256 {
             return Relinked {
                 started: self.load(batches, count),
                 links: Vec::new(),
             };
         }
-        let mut links = batches.concat();
-        drop(batches);
+        let mut links = Vec::with_capacity(count);
+        batches
+            .into_iter()
+            .for_each(|batch| links.extend(batch.iter()));
         links.sort_unstable_by_key(|link| u64::from(link.node) << 32 | u64::from(link.neighbor));
         let mut relinked = Relinked::default();
         for of_node in links.chunk_by(|a, b| a.node == b.node) {
@@ -169,28 +130,40 @@ impl<W: Sum> Adjacency<W> {
     }
 
     /// Fills an empty adjacency by counting sort, and returns the nodes that have links.
-    fn load(&mut self, batches: Vec<Vec<Link<W>>>, count: usize) -> Vec<Node> {
+    fn load(&mut self, batches: Vec<LinkBatch<W>>, count: usize) -> Vec<Node> {
         self.spans
             .nodes()
             .for_each(|node| self.spans[node] = Span::default());
-        for link in batches.iter().flatten() {
-            self.spans[link.node].capacity += 1;
-        }
+        // Scattering waits on memory, so it works on an array of its own that is as small as can be.
+        let mut cursors = Local::new(self.partition, 0_usize);
+        batches
+            .iter()
+            .flat_map(|batch| &batch.ends)
+            .for_each(|&[node, _]| cursors[node] += 1);
         let mut start = 0;
-        for node in self.spans.nodes() {
-            let span = &mut self.spans[node];
-            span.start = start;
-            start += span.capacity as usize;
+        for node in cursors.nodes() {
+            let len = std::mem::replace(&mut cursors[node], start) as u32;
+            self.spans[node] = Span {
+                start,
+                len,
+                capacity: len,
+            };
+            start += len as usize;
         }
-        (self.neighbors, self.weights) = Self::arena(count + count / 2);
+        self.neighbors = Vec::with_capacity(count + count / 2);
         self.neighbors.resize(count, 0);
-        self.weights.resize(count, W::default());
+        self.weights = Weights::uniform(batches[0].weights.get(0));
         for batch in batches {
-            for link in batch {
-                let span = &mut self.spans[link.node];
-                let at = span.range().end;
-                span.len += 1;
-                (self.neighbors[at], self.weights[at]) = (link.neighbor, link.weight);
+            for link in batch.iter() {
+                let cursor = &mut cursors[link.node];
+                self.neighbors[*cursor] = link.neighbor;
+                self.weights.set(
+                    *cursor,
+                    link.weight,
+                    self.neighbors.len(),
+                    self.neighbors.capacity(),
+                );
+                *cursor += 1;
             }
         }
         let mut offsets = Global::new(0);
@@ -202,38 +175,41 @@ impl<W: Sum> Adjacency<W> {
 
     /// Sums links to the same neighbour, and returns how many remain.
     fn merge_parallel(&mut self, node: Node, offsets: &mut Global<u32>) -> u32 {
-        let span = &mut self.spans[node];
-        let (neighbors, weights) = (
-            &mut self.neighbors[span.range()],
-            &mut self.weights[span.range()],
-        );
-        let (mut kept, mut cancelled) = (0, false);
-        for at in 0..neighbors.len() {
-            let (neighbor, weight) = (neighbors[at], weights[at]);
+        let Range { start, end } = self.spans[node].range();
+        let (mut kept, mut cancelled) = (start, false);
+        for at in start..end {
+            let (neighbor, mut weight) = (self.neighbors[at], self.weights.get(at));
             // An offset left by another node fails this check, so `offsets` is never cleared.
             let offset = &mut offsets[neighbor];
-            let earlier = (*offset as usize).min(at);
-            if (earlier < kept) & (neighbors[earlier] == neighbor) {
-                weights[earlier] = weights[earlier].plus(weight);
-                cancelled |= weights[earlier].is_nil();
+            let earlier = (start + *offset as usize).min(at);
+            if (earlier < kept) & (self.neighbors[earlier] == neighbor) {
+                weight = weight.plus(self.weights.get(earlier));
+                self.put(earlier, neighbor, weight);
             } else {
-                *offset = kept as u32;
-                (neighbors[kept], weights[kept]) = (neighbor, weight);
-                cancelled |= weight.is_nil();
+                *offset = (kept - start) as u32;
+                if kept < at {
+                    self.put(kept, neighbor, weight);
+                }
                 kept += 1;
             }
+            cancelled |= weight.is_nil();
         }
-        if cancelled {
-            for at in (0..kept).rev() {
-                if weights[at].is_nil() {
-                    kept -= 1;
-                    (neighbors[at], weights[at]) = (neighbors[kept], weights[kept]);
-                }
+        for at in (start..if cancelled { kept } else { start }).rev() {
+            if self.weights.get(at).is_nil() {
+                kept -= 1;
+                self.put(at, self.neighbors[kept], self.weights.get(kept));
             }
         }
-        span.len = kept as u32;
-        self.links += kept;
-        span.len
+        self.links += kept - start;
+        self.spans[node].len = (kept - start) as u32;
+        self.spans[node].len
+    }
+
+    #[inline]
+    fn put(&mut self, at: usize, neighbor: Node, weight: W) {
+        self.neighbors[at] = neighbor;
+        self.weights
+            .set(at, weight, self.neighbors.len(), self.neighbors.capacity());
     }
 
     fn find(&mut self, node: Node, neighbor: Node) -> Option<usize> {
@@ -262,37 +238,39 @@ impl<W: Sum> Adjacency<W> {
             self.push(node, neighbor, weight);
             return W::default();
         };
-        let old = self.weights[at];
-        self.weights[at] = old.plus(weight);
-        if self.weights[at].is_nil() {
-            let span = &mut self.spans[node];
-            span.len -= 1;
-            let last = span.range().end;
-            (self.neighbors[at], self.weights[at]) = (self.neighbors[last], self.weights[last]);
-            self.links -= 1;
-            if span.len as usize == LONGEST_SCANNED {
-                self.hubs.remove(&node);
-            } else if let Some(index) = self.hubs.get_mut(&node) {
-                index.insert(self.neighbors[at], (at - span.start) as u32);
-                index.remove(&neighbor);
-            }
+        let old = self.weights.get(at);
+        if !old.plus(weight).is_nil() {
+            self.put(at, neighbor, old.plus(weight));
+            return old;
+        }
+        self.spans[node].len -= 1;
+        let (span, last) = (self.spans[node], self.spans[node].range().end);
+        self.put(at, self.neighbors[last], self.weights.get(last));
+        self.links -= 1;
+        if span.len as usize == LONGEST_SCANNED {
+            self.hubs.remove(&node);
+        } else if let Some(index) = self.hubs.get_mut(&node) {
+            index.insert(self.neighbors[at], (at - span.start) as u32);
+            index.remove(&neighbor);
         }
         old
     }
 
     fn push(&mut self, node: Node, neighbor: Node, weight: W) {
+        if self.links == 0 {
+            self.weights = Weights::uniform(weight);
+        }
         if self.spans[node].len == self.spans[node].capacity {
             self.enlarge(node);
         }
-        let span = &mut self.spans[node];
-        let at = span.range().end;
-        (self.neighbors[at], self.weights[at]) = (neighbor, weight);
+        let span = self.spans[node];
+        self.put(span.range().end, neighbor, weight);
         if span.len as usize > LONGEST_SCANNED
             && let Some(index) = self.hubs.get_mut(&node)
         {
             index.insert(neighbor, span.len);
         }
-        span.len += 1;
+        self.spans[node].len += 1;
         self.links += 1;
     }
 
@@ -303,10 +281,10 @@ impl<W: Sum> Adjacency<W> {
             self.compact(capacity as usize);
         }
         let (old, start) = (self.spans[node].range(), self.neighbors.len());
-        self.neighbors.extend_from_within(old.clone());
-        self.weights.extend_from_within(old);
         self.neighbors.resize(start + capacity as usize, 0);
-        self.weights.resize(start + capacity as usize, W::default());
+        (start..)
+            .zip(old)
+            .for_each(|(to, from)| self.put(to, self.neighbors[from], self.weights.get(from)));
         self.spans[node] = Span {
             start,
             len,
@@ -317,21 +295,26 @@ impl<W: Sum> Adjacency<W> {
     fn compact(&mut self, room: usize) {
         // The term for nodes pays for the pass over them when few have links.
         let capacity = 2 * self.links + room + self.spans.nodes().count();
-        let (mut neighbors, mut weights) = Self::arena(capacity);
+        let neighbors = std::mem::replace(&mut self.neighbors, Vec::with_capacity(capacity));
+        let first = Weights::uniform(self.weights.get(0));
+        let weights = std::mem::replace(&mut self.weights, first);
         for node in self.spans.nodes() {
             let span = &mut self.spans[node];
-            let old = span.range();
-            (span.start, span.capacity) = (neighbors.len(), span.len + span.len.div_ceil(8));
-            neighbors.extend_from_slice(&self.neighbors[old.clone()]);
-            weights.extend_from_slice(&self.weights[old]);
-            neighbors.resize(span.start + span.capacity as usize, 0);
-            weights.resize(neighbors.len(), W::default());
+            let (old, start) = (span.range(), self.neighbors.len());
+            (span.start, span.capacity) = (start, span.len + span.len.div_ceil(8));
+            self.neighbors.extend_from_slice(&neighbors[old.clone()]);
+            self.neighbors.resize(start + span.capacity as usize, 0);
+            if weights.common().is_none() {
+                (start..).zip(old).for_each(|(to, from)| {
+                    self.weights.set(
+                        to,
+                        weights.get(from),
+                        self.neighbors.len(),
+                        self.neighbors.capacity(),
+                    )
+                });
+            }
         }
-        (self.neighbors, self.weights) = (neighbors, weights);
-    }
-
-    fn arena(capacity: usize) -> (Vec<Node>, Vec<W>) {
-        (Vec::with_capacity(capacity), Vec::with_capacity(capacity))
     }
 }
 
@@ -366,14 +349,18 @@ mod tests {
                 links.push(Link {
                     node,
                     neighbor: random.u32(..3000),
-                    weight: random.i32(-1..3),
+                    weight: if round % 40 < 5 { 1 } else { random.i32(-1..3) },
                 });
             }
             for link in &links {
                 *expected.entry((link.node, link.neighbor)).or_insert(0) += link.weight;
             }
             expected.retain(|_, weight| *weight != 0);
-            adjacency.apply(vec![links]);
+            let mut outbox = Links::new(Partition::new(0, 1));
+            links
+                .into_iter()
+                .for_each(|link| outbox.send(link.node, link));
+            adjacency.apply(outbox.into_batches());
             let of = |node| {
                 adjacency
                     .links(node)
