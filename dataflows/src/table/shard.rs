@@ -96,7 +96,10 @@ impl Shard {
             }
             Batch::Restored(view, rows) => {
                 let names = rows.iter().map(|row| row.0.as_str());
-                let nodes = self.dictionary.numbers(names, &self.peers).await;
+                let nodes = self
+                    .dictionary
+                    .numbers(rows.len(), names, &self.peers)
+                    .await;
                 for (node, (_, row)) in nodes.into_iter().zip(rows) {
                     self.outputs.restored[view].give((node, row), 1);
                 }
