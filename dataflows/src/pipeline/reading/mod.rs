@@ -128,7 +128,7 @@ impl Reader {
             self.send(None, (Standing::Done, 0));
             return Ok(());
         };
-        let mut reported = None;
+        let (mut reported, mut patience) = (None, Duration::ZERO);
         while !matches!(reported, Some((Standing::Done, _))) {
             match self.committed.try_recv() {
                 Ok(positions) => {
@@ -138,17 +138,16 @@ impl Reader {
                 Err(TryRecvError::Disconnected) => return Ok(()),
                 Err(TryRecvError::Empty) => {}
             }
-            let batch = stream.poll(if reported.is_some() {
-                POLL
-            } else {
-                Duration::ZERO
-            })?;
+            let batch = stream.poll(patience)?;
             let standing = match stream.caught_up() {
                 _ if stream.ended() => Standing::Done,
                 true if self.until == Until::CaughtUp => Standing::Done,
                 true => Standing::CaughtUp,
                 false => Standing::Behind,
             };
+            // A stream may learn that it has caught up only by finding nothing more.
+            let may_have_more = standing == Standing::Behind && batch.is_some();
+            patience = if may_have_more { Duration::ZERO } else { POLL };
             let now = (standing, stream.lag().unwrap_or(0));
             if reported.replace(now) != Some(now) || batch.is_some() {
                 self.send(batch, now);
