@@ -214,6 +214,7 @@ impl Topics {
         let mut client = self.client.clone();
         client
             .set("group.id", &self.names[1])
+            .set("enable.auto.commit", "false")
             .set("isolation.level", "read_committed")
             .set("fetch.queue.backoff.ms", "1");
         let consumer: BaseConsumer = client.create().unwrap();
@@ -254,7 +255,10 @@ fn rate(per_second: usize) {
     let watcher = std::thread::spawn(move || {
         let mut latencies = Vec::new();
         while latencies.len() < probes {
-            let row = consumer.poll(WAIT).expect("every probe has a row").unwrap();
+            assert!(started.elapsed() < WAIT, "some probes have no row");
+            let Some(row) = consumer.poll(WAIT).transpose().unwrap() else {
+                continue;
+            };
             if let Some(probe) = row.key().and_then(|key| key.strip_prefix(b"probe")) {
                 latencies.push(due(str::from_utf8(probe).unwrap().parse().unwrap()).elapsed());
             }
