@@ -3,7 +3,7 @@
 //! `cargo bench --bench pipeline -- NAME [NUMBER]`, after `eval "$(scripts/services env)"`:
 //!
 //! - `rate N`: N changes a second from Kafka through `components` to Kafka, and their latency
-//! - `backlog N`: the same for N changes that wait in the topic
+//! - `backlog N`: the same for N changes that wait in the topic, and restarts
 //! - `idle`: the CPU of that pipeline without input
 //! - `restart N`: the first load of a file of N edges, and restarts
 //! - `window N`: memory and disk over ten turnovers of a window of N edges
@@ -296,6 +296,13 @@ fn backlog(changes: usize) {
         "{changes} changes in {seconds:.2} s: {:.0} a second",
         changes as f64 / seconds
     );
+    for options in ["", "--processes 3"] {
+        println!(
+            "restart {options:?}: {:.2} s",
+            site.seconds_to_catch_up(options)
+        );
+        assert_eq!(site.total("rows_changed"), 0);
+    }
 }
 
 fn idle() {
@@ -330,27 +337,30 @@ fn restart(edges: usize) {
         .unwrap()
     });
     file.into_inner().unwrap().sync_all().unwrap();
-    for (first, again) in [
-        ("", ""),
-        ("", "--processes 3"),
-        ("--processes 3", "--processes 3"),
-    ] {
-        let mut times = [Vec::new(), Vec::new()];
-        for _ in 0..3 {
-            _ = (
-                fs::remove_dir_all(site.path("state")),
-                fs::remove_file(site.path("rings.csv")),
-            );
-            times[0].push(site.seconds_to_catch_up(first));
-            times[1].push(site.seconds_to_catch_up(again));
-            assert_eq!(site.total("rows_changed"), 0);
+    let runs = [
+        (true, ""),
+        (false, ""),
+        (false, "--processes 3"),
+        (true, "--processes 3"),
+    ];
+    let mut times = runs.map(|_| Vec::new());
+    for _ in 0..7 {
+        for ((is_first, options), times) in runs.iter().zip(&mut times) {
+            if *is_first {
+                _ = fs::remove_dir_all(site.path("state"));
+                _ = fs::remove_file(site.path("rings.csv"));
+            }
+            times.push(site.seconds_to_catch_up(options));
+            assert_eq!(site.total("rows_changed") > 0, *is_first);
         }
-        times
-            .iter_mut()
-            .for_each(|times| times.sort_by(f64::total_cmp));
+    }
+    for ((is_first, options), mut times) in runs.into_iter().zip(times) {
+        times.sort_by(f64::total_cmp);
+        let name = if is_first { "first load" } else { "restart" };
         println!(
-            "first load {first:?}: {:.2} s; restart {again:?}: {:.2} s",
-            times[0][1], times[1][1]
+            "{name} {options:?}: best {:.2} s, median {:.2} s",
+            times[0],
+            times[times.len() / 2]
         );
     }
 }

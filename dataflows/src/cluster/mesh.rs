@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tracing::{info, warn};
 
 use super::handshake::{Credentials, Refusal, Side, receive, send};
-use super::{Network, pulse, supervisor};
+use super::{Network, local, pulse, supervisor};
 use crate::blueprint::Blueprint;
 use crate::failure::{Attempting, Failure, Result};
 
@@ -150,6 +150,8 @@ impl Membership {
                     std::thread::sleep(RETRY_AFTER_MISMATCH);
                     supervisor::peer_lost(&fact);
                 }
+                // Whoever a copy calls was listening before it was told to, and so has ended.
+                Err(Refusal::Stranger(cause)) if local::is_copy() => supervisor::peer_lost(&cause),
                 Err(Refusal::Stranger(cause)) if reminded.elapsed() > REMIND => {
                     info!("waiting for process {process} at {address}: {cause}");
                     reminded = Instant::now();

@@ -94,12 +94,19 @@ pub struct Sequencer<'a, 'w, O> {
     seedings: &'a mut [Seeding],
     outlet: &'a mut O,
     status: &'a Status,
-    /// By source and process, each reader's standing and lag.
-    readers: Vec<Vec<(Standing, u64)>>,
+    /// By source and process.
+    readers: Vec<Vec<LastHeard>>,
     open: Open,
     last_closed: Instant,
-    last_heard: Instant,
     warnings: Throttle,
+}
+
+/// What a reader last said, and when.
+#[derive(Clone, Copy)]
+struct LastHeard {
+    standing: Standing,
+    lag: u64,
+    at: Instant,
 }
 
 /// The epoch that is being filled.
@@ -135,13 +142,17 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
         status: &'a Status,
     ) -> Self {
         let now = Instant::now();
+        let unheard = LastHeard {
+            standing: Standing::Behind,
+            lag: 0,
+            at: now,
+        };
         let mut open = Open::new(plan.sources.len());
         // There is an epoch 0 even without input, so that the outputs come to exist.
         open.since = (engine.open_epoch() == 0).then_some(now);
         Self {
-            readers: vec![vec![(Standing::Behind, 0); processes]; plan.sources.len()],
+            readers: vec![vec![unheard; processes]; plan.sources.len()],
             last_closed: now.checked_sub(plan.pace.interval).unwrap_or(now),
-            last_heard: now,
             warnings: Throttle::new(Throttle::WARNINGS),
             plan,
             engine,
@@ -157,18 +168,24 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
         loop {
             control.check()?;
             let is_done = self.plan.until != Until::Stopped
-                && self.standings().all(|standing| standing == Standing::Done);
+                && self
+                    .readers
+                    .iter()
+                    .flatten()
+                    .all(|reader| reader.standing == Standing::Done);
             if is_done || control.is_stopping() {
-                return if self.open.since.is_some() {
-                    self.close(true)
+                if self.open.since.is_some() {
+                    self.close(true)?;
+                }
+                // A series of short runs needs its checkpoints too.
+                return if is_done {
+                    self.outlet.tend(self.engine).map(drop)
                 } else {
                     Ok(())
                 };
             }
             let wait = match self.open.since {
-                Some(since) => self
-                    .deadline(since)
-                    .saturating_duration_since(Instant::now()),
+                Some(_) => self.deadline().saturating_duration_since(Instant::now()),
                 None if self.outlet.tend(self.engine)? => TICK,
                 None => {
                     std::thread::sleep(TICK);
@@ -194,23 +211,25 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
         }
     }
 
-    fn standings(&self) -> impl Iterator<Item = Standing> {
-        self.readers.iter().flatten().map(|reader| reader.0)
-    }
-
-    fn is_behind(&self) -> bool {
-        self.standings()
-            .any(|standing| standing == Standing::Behind)
+    /// Until when more of a backlog is expected. A source that is down holds no other up.
+    fn backlog_until(&self) -> Option<Instant> {
+        let patience = if self.plan.until == Until::CaughtUp {
+            BACKLOG_TIME
+        } else {
+            BACKLOG_SILENCE
+        };
+        let behind = self
+            .readers
+            .iter()
+            .flatten()
+            .filter(|reader| reader.standing == Standing::Behind);
+        behind.map(|reader| reader.at + patience).max()
     }
 
     /// When the open epoch closes if nothing more is waiting.
-    fn deadline(&self, since: Instant) -> Instant {
+    fn deadline(&self) -> Instant {
         let paced = self.last_closed + self.plan.pace.interval;
-        match self.plan.until {
-            _ if !self.is_behind() => paced,
-            Until::CaughtUp => since + BACKLOG_TIME.max(self.plan.pace.interval),
-            _ => paced.max(self.last_heard + BACKLOG_SILENCE),
-        }
+        self.backlog_until().map_or(paced, |until| until.max(paced))
     }
 
     /// Whether the open epoch closes even though more is waiting.
@@ -229,7 +248,7 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
                 .map(|(view, _)| WINDOWED_RECORDS.max(self.engine.census(view).edges as usize))
                 .min()
         });
-        let longest = if self.is_behind() {
+        let longest = if self.backlog_until() > Some(Instant::now()) {
             pace.interval.max(BACKLOG_TIME)
         } else {
             pace.interval
@@ -249,14 +268,14 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
             lag,
         }: Reading,
     ) -> Result<()> {
-        self.last_heard = Instant::now();
-        self.readers[source][process] = (standing, lag);
+        let at = Instant::now();
+        self.readers[source][process] = LastHeard { standing, lag, at };
         let (name, needs) = (
             &self.plan.sources[source].name,
             self.plan.sources[source].needs,
         );
         if let Some(figures) = self.status.figures().sources.get_mut(name) {
-            figures.lag = self.readers[source].iter().map(|reader| reader.1).sum();
+            figures.lag = self.readers[source].iter().map(|reader| reader.lag).sum();
             figures.records += batch.as_ref().map_or(0, |batch| batch.records.len() as u64);
             figures.rejected += batch
                 .as_ref()
@@ -287,7 +306,7 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
                 && records.iter().any(|record| record.weight < 0.0),
         };
         let was_cut = self.admit(source, records)?;
-        self.open.since.get_or_insert(self.last_heard);
+        self.open.since.get_or_insert(at);
         self.open.progress[source].add(&progress);
         self.open.rejected_bytes += rejected
             .iter()

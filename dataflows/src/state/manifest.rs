@@ -59,6 +59,8 @@ pub struct SourceEntry {
     pub name: String,
     /// The settings that decide what its stored records mean.
     pub meaning: BTreeMap<String, Value>,
+    /// Whether it may drop all its edges though they have no keys, which needs a table of its own.
+    pub reloads: bool,
     pub reads_weights: bool,
     pub takes_negative_weights: bool,
 }
@@ -179,7 +181,13 @@ impl Manifest {
         );
         for (index, old) in stored.tables.iter().enumerate() {
             if stored.consumed_by(index, consumed) == wanted {
-                match obstacle(old, &self.tables[view.table]) {
+                let new = &self.tables[view.table];
+                let loses_reload = matches!(old.sources[..], [only] if stored.sources[only].reloads)
+                    && new.sources.len() > 1;
+                match obstacle(old, new) {
+                    None if loses_reload => {
+                        why = "a source joins one that was set to reload, which takes a run without on_replace first".into();
+                    }
                     Some(obstacle) => why = obstacle,
                     None => return Ok(index),
                 }

@@ -73,6 +73,7 @@ fn header(words: [u64; 4], offset: u64) -> Vec<u8> {
 pub struct SegmentWriter {
     file: BufWriter<File>,
     pub length: u64,
+    synced: u64,
     payload: Vec<u8>,
 }
 
@@ -99,6 +100,7 @@ impl SegmentWriter {
         Ok(Self {
             file: BufWriter::with_capacity(1 << 16, file),
             length,
+            synced: length,
             payload: Vec::new(),
         })
     }
@@ -124,7 +126,14 @@ impl SegmentWriter {
 
     pub fn sync(&mut self) -> io::Result<()> {
         self.flush()?;
-        self.file.get_ref().sync_data()
+        self.file.get_ref().sync_data()?;
+        self.synced = self.length;
+        Ok(())
+    }
+
+    /// Cuts off what has not been synced, if that is still possible.
+    pub fn abandon(&self) {
+        _ = self.file.get_ref().set_len(self.synced);
     }
 
     /// Declares everything written so far durable.

@@ -26,6 +26,7 @@ fn head() -> Head {
     let source = SourceEntry {
         name: "edges".into(),
         meaning: BTreeMap::new(),
+        reloads: false,
         reads_weights: true,
         takes_negative_weights: true,
     };

@@ -123,7 +123,10 @@ impl Writer {
         fail_point::reach(Point::LogBeforeWrite);
         self.segment.flush()?;
         fail_point::reach(Point::LogBeforeSync);
-        self.segment.sync()?;
+        // After a failed sync the cache can go on showing bytes that never reach the disk.
+        self.segment
+            .sync()
+            .inspect_err(|_| self.segment.abandon())?;
         self.segment.vouch()?;
         fail_point::reach(Point::LogAfterSync);
         Ok(())

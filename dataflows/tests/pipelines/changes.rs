@@ -77,6 +77,11 @@ fn what_the_stored_graph_cannot_honour_is_refused() {
             "older than 1h are gone",
         ),
         (with("window = '1h'"), with(""), "window has grown"),
+        (
+            RINGS.replace("follow", "on_replace = 'reload'\nfollow"),
+            with("[sources.more]\ntype = 'file'\npath = 'edges.csv'"),
+            "set to reload",
+        ),
         (with("unweighted = true"), with(""), "never read"),
         (with(""), with(&rank), "negative weights"),
         (

@@ -8,7 +8,7 @@ fn a_fault_names_its_table_and_key() {
     let site = Site::new("", "src,dst\na,b\n");
     let change = |old, new| RINGS.replace(old, new);
     let with = |keys| format!("{RINGS}{keys}");
-    let cases: [(String, &[&str]); 23] = [
+    let cases: [(String, &[&str]); 24] = [
         (
             format!("statedir = 'x'{RINGS}"),
             &["pipeline.toml", r#"did you mean "state_dir""#],
@@ -85,6 +85,7 @@ fn a_fault_names_its_table_and_key() {
             change("edges.csv", "${NO_SUCH_VARIABLE}"),
             &["path: the environment variable NO_SUCH_VARIABLE is not set"],
         ),
+        (format!("state_dir = ''{RINGS}"), &["state_dir is empty"]),
         (String::new(), &["there is no view"]),
     ];
     for (pipeline, parts) in cases {

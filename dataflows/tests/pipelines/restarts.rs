@@ -16,20 +16,20 @@ const VIEWS: [(&str, &str); 7] = [
 ];
 const SEEDS: &str = "[sources.seeds]\ntype = 'file'\npath = 'seeds.csv'\nfollow = true\n";
 
-/// Runs until a checkpoint holds everything, and the log before it is gone.
+/// Has a checkpoint hold everything, and the log before it deleted.
 pub fn checkpoint(site: &Site) {
     let pipeline = site.read("pipeline.toml");
     site.write(
         "pipeline.toml",
         &format!("checkpoint_interval = '0s'\n{pipeline}"),
     );
-    let (before, process) = (site.segments(), site.start(""));
-    eventually("a checkpoint", || {
+    let before = site.segments();
+    site.once("");
+    assert!(
         site.segments()
             .iter()
             .all(|segment| !before.contains(segment))
-    });
-    process.stop();
+    );
     site.write("pipeline.toml", &pipeline);
 }
 

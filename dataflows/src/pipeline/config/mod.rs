@@ -1,6 +1,7 @@
 //! Reads a pipeline file into ready objects.
 
 mod document;
+mod quantities;
 mod sources;
 mod views;
 
@@ -11,13 +12,13 @@ use std::time::Duration;
 use graphtide_algorithms::ClusterIds;
 use graphtide_sinks::{DeadLetters, Secret, SinkConfig};
 use graphtide_sources::SourceConfig;
-use serde_json::Value;
 
 use super::{Pace, Plan, Seeding, Until};
 use crate::blueprint::Blueprint;
 use crate::failure::{Failure, Result};
 use crate::state::Manifest;
 use document::Section;
+use quantities::{count, duration, size};
 pub use sources::Sources;
 
 const KEYS: [&str; 11] = [
@@ -35,7 +36,6 @@ const KEYS: [&str; 11] = [
 ];
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
 const MAX_BACKLOG: u64 = 10_000_000_000;
-const LONGEST_INTERVAL: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub struct Pipeline {
     pub plan: Plan,
@@ -87,11 +87,14 @@ impl Pipeline {
             file.keys.clear();
         }
         let mut file = file.expanded()?;
-        let state_dir = folder.join(
-            file.take::<String>("state_dir")?
-                .as_deref()
-                .unwrap_or("state"),
-        );
+        let state_dir = match file.take::<String>("state_dir")?.as_deref() {
+            Some("") => {
+                return Err(
+                    file.fault("state_dir is empty\nhint: name a folder, or leave the key out")
+                );
+            }
+            given => folder.join(given.unwrap_or("state")),
+        };
         let options: BTreeMap<String, Secret> =
             file.take("dead_letter_options")?.unwrap_or_default();
         let dead_letters = match file.take::<String>("dead_letters")? {
@@ -105,9 +108,9 @@ impl Pipeline {
         let pipeline = Self {
             sinks: sinks.collect::<Result<_>>()?,
             dead_letters: dead_letters?,
-            checkpoint_interval: duration(&mut file, "checkpoint_interval")?
+            checkpoint_interval: duration(&file, "checkpoint_interval")?
                 .unwrap_or(CHECKPOINT_INTERVAL),
-            max_backlog: size(&mut file, "max_backlog")?.unwrap_or(MAX_BACKLOG),
+            max_backlog: size(&file, "max_backlog")?.unwrap_or(MAX_BACKLOG),
             secret: cluster
                 .take::<Secret>("secret")?
                 .map(|secret| secret.expose().into()),
@@ -269,48 +272,10 @@ fn sink(name: String, section: Section, blueprint: &Blueprint, folder: &Path) ->
     Ok(SinkPlan { name, view, config })
 }
 
-fn pace(mut epochs: Section) -> Result<Pace> {
+fn pace(epochs: Section) -> Result<Pace> {
     epochs.allow(&["interval", "max_records"])?;
     Ok(Pace {
-        interval: duration(&mut epochs, "interval")?.unwrap_or(Pace::default().interval),
-        max_records: epochs.take("max_records")?,
+        interval: duration(&epochs, "interval")?.unwrap_or(Pace::default().interval),
+        max_records: count(&epochs, "max_records")?,
     })
-}
-
-fn duration(section: &mut Section, key: &str) -> Result<Option<Duration>> {
-    let parse = |value: Value| {
-        let duration = value
-            .as_str()
-            .and_then(|text| humantime::parse_duration(text).ok());
-        let duration = duration.filter(|duration| *duration <= LONGEST_INTERVAL);
-        duration.ok_or_else(|| section.fault(format!("{key} is {value}, but must be a length of time such as \"100ms\" or \"5m\", up to a year")))
-    };
-    section.keys.get(key).cloned().map(parse).transpose()
-}
-
-fn size(section: &mut Section, key: &str) -> Result<Option<u64>> {
-    let with_unit = |text: &str| {
-        let mut units = [("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12)].into_iter();
-        units.find_map(|(unit, bytes)| {
-            Some(
-                text.strip_suffix(unit)?
-                    .trim()
-                    .parse::<f64>()
-                    .ok()
-                    .filter(|count| *count >= 0.0)?
-                    * bytes,
-            )
-        })
-    };
-    let parse = |value: Value| {
-        let bytes = value
-            .as_u64()
-            .or_else(|| Some(with_unit(value.as_str()?)? as u64));
-        bytes.ok_or_else(|| {
-            section.fault(format!(
-                "{key} is {value}, but must be a size in kB, MB, GB or TB, such as \"10GB\""
-            ))
-        })
-    };
-    section.keys.get(key).cloned().map(parse).transpose()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use graphtide_sources::{Needs, OnReplace, ReadOptions, Shape, SourceConfig};
+use graphtide_sources::{Column, Needs, OnReplace, ReadOptions, Shape, SourceConfig};
 use serde_json::Value;
 
 use super::document::{Section, unknown};
@@ -101,11 +101,7 @@ impl Sources {
                 ));
             }
             graph.type_ends(source.options());
-            if let SourceConfig::File(file) = &source.config
-                && file.on_replace == OnReplace::Reload
-                && ids.len() > 1
-                && file.read.key.is_none()
-            {
+            if source.reloads_without_keys() && ids.len() > 1 {
                 return Err(source.section.fault(
                     "it cannot be reloaded, because its edges are added to those of other sources\nhint: set key to a column that tells its records apart",
                 ));
@@ -178,6 +174,14 @@ impl SourceSettings {
         }
     }
 
+    fn reloads_without_keys(&self) -> bool {
+        let SourceConfig::File(file) = &self.config else {
+            return false;
+        };
+        let has_keys = file.read.key.is_some() || file.read.columns.contains(&Column::Key);
+        file.on_replace == OnReplace::Reload && !has_keys
+    }
+
     fn options(&mut self) -> &mut ReadOptions {
         match &mut self.config {
             SourceConfig::File(config) => &mut config.read,
@@ -210,6 +214,7 @@ impl SourceSettings {
         SourceEntry {
             name: self.name.clone(),
             meaning,
+            reloads: self.reloads_without_keys(),
             reads_weights: needs.weights,
             takes_negative_weights: needs.negative_weights,
         }
