@@ -17,6 +17,8 @@ pub type SourceId = usize;
 pub struct Blueprint {
     pub tables: Vec<TableSettings>,
     pub views: Vec<ViewPlan>,
+    /// Whether each view's graph is indexed for questions about neighbours and paths.
+    pub is_explored: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,6 +120,7 @@ impl Blueprint {
         Self {
             tables: Vec::new(),
             views: Vec::new(),
+            is_explored: false,
         }
     }
 

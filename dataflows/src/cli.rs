@@ -6,7 +6,7 @@ use crate::cluster::supervisor;
 use crate::failure::Result;
 use crate::job::Job;
 use crate::views::Algorithm;
-use crate::{evaluate, generate, pipeline};
+use crate::{demo, evaluate, generate, pipeline, usage};
 
 /// The commands that are not an algorithm.
 #[derive(Subcommand)]
@@ -19,9 +19,13 @@ enum Tool {
     Check(pipeline::Check),
     /// Write a seeded graph and a stream of changes to it
     Generate(generate::Generate),
+    /// Show the dashboard on a generated stream of payments with fraud rings
+    Demo(demo::Demo),
+    /// Print completions for a shell
+    Completions(usage::Completions),
 }
 
-fn command() -> Command {
+pub fn command() -> Command {
     let root = Command::new("graphtide").version(env!("CARGO_PKG_VERSION"));
     let with_job_options = |algorithm: Command| {
         let about = algorithm.get_about().cloned().unwrap_or_default();
@@ -30,7 +34,8 @@ fn command() -> Command {
     let root = Tool::augment_subcommands(
         Algorithm::augment_subcommands(root).mut_subcommands(with_job_options),
     );
-    root.about(env!("CARGO_PKG_DESCRIPTION"))
+    usage::with_examples(root)
+        .about(env!("CARGO_PKG_DESCRIPTION"))
         .long_about(None)
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -56,6 +61,8 @@ fn run(matches: &ArgMatches) -> Result<()> {
         Tool::Run(run) => run.run(),
         Tool::Check(check) => check.run(),
         Tool::Generate(generate) => generate.run(),
+        Tool::Demo(demo) => demo.run(),
+        Tool::Completions(completions) => completions.run(command()),
     }
 }
 

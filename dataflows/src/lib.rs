@@ -6,15 +6,18 @@
 mod blueprint;
 mod cli;
 mod cluster;
+mod demo;
 mod engine;
 mod evaluate;
 mod failure;
 mod generate;
+mod http;
 mod job;
 mod pipeline;
 mod plain_table;
 mod state;
 mod table;
+mod usage;
 mod views;
 
 pub use cli::main;

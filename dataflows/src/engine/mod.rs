@@ -23,11 +23,13 @@ pub use launch::{follow, lead};
 pub use publisher::Publisher;
 
 use crate::blueprint::{Blueprint, Filters, SourceId};
+use crate::http::explorer::{Explorer, Question, Reply};
 use crate::table::{self, Batch, Census, Gauge, Round};
 use crate::views::{Inputs, Payload};
 use publisher::Produced;
 
 /// What one epoch did.
+#[derive(Clone)]
 pub struct Epoch {
     pub number: u64,
     pub records: usize,
@@ -35,7 +37,21 @@ pub struct Epoch {
     pub rows: Vec<Rows>,
     /// The time spent in the dataflow, without waits for input.
     pub elapsed: Duration,
+    pub views: Vec<ViewReport>,
 }
+
+/// Where an epoch left one view.
+#[derive(Clone, Default)]
+pub struct ViewReport {
+    /// The part of the epoch's time until its rows were ready.
+    pub elapsed: Duration,
+    pub nodes: i64,
+    pub edges: i64,
+    pub figures: BTreeMap<String, f64>,
+}
+
+/// Work that another thread has for worker 0.
+pub type Errand = Box<dyn FnOnce(&mut Engine) + Send>;
 
 /// The way into one edge table.
 struct Inlet {
@@ -52,7 +68,11 @@ pub struct Engine<'a> {
     blueprint: &'a Blueprint,
     inlets: Vec<Inlet>,
     produced: Vec<Rc<RefCell<Produced>>>,
+    /// Watches everything but the views, which have one each.
     probe: ProbeHandle<u64>,
+    view_probes: Vec<ProbeHandle<u64>>,
+    /// By table and filters.
+    explorers: Vec<(usize, &'a Filters, Explorer)>,
     epoch: u64,
     records: usize,
     elapsed: Duration,
@@ -63,7 +83,8 @@ impl<'a> Engine<'a> {
     fn new(worker: &'a mut Worker, blueprint: &'a Blueprint) -> Self {
         let probe = ProbeHandle::new();
         let produced: Vec<Rc<_>> = blueprint.views.iter().map(|_| Rc::default()).collect();
-        let mut inlets = Vec::new();
+        let view_probes: Vec<_> = produced.iter().map(|_| ProbeHandle::new()).collect();
+        let (mut inlets, mut explorers) = (Vec::new(), Vec::new());
         worker.dataflow(|scope| {
             for (index, settings) in blueprint.tables.iter().enumerate() {
                 let (input, rounds) = scope.new_input();
@@ -71,8 +92,11 @@ impl<'a> Engine<'a> {
                 table.graph.nodes.clone().probe_with(&probe);
                 let mut graphs: Vec<(&Filters, Graph)> = Vec::new();
                 let given = table.anchors.into_iter().zip(table.restored);
-                for ((plan, (anchors, restored)), produced) in
-                    blueprint.views.iter().zip(given).zip(&produced)
+                for ((plan, (anchors, restored)), (produced, view_probe)) in blueprint
+                    .views
+                    .iter()
+                    .zip(given)
+                    .zip(produced.iter().zip(&view_probes))
                 {
                     if plan.table != index {
                         continue;
@@ -82,10 +106,13 @@ impl<'a> Engine<'a> {
                         || table::filtered(&table.graph, &plan.filters),
                         |(_, graph)| graph.clone(),
                     );
+                    if blueprint.is_explored && shared.is_none() {
+                        explorers.push((index, &plan.filters, Explorer::new(&graph, &probe)));
+                    }
                     graphs.push((&plan.filters, graph.clone()));
                     let view = plan.algorithm.view();
                     let mut publisher =
-                        Publisher::new(view.schema(), Rc::clone(produced), probe.clone());
+                        Publisher::new(view.schema(), Rc::clone(produced), view_probe.clone());
                     view.build(
                         Inputs {
                             graph,
@@ -111,6 +138,8 @@ impl<'a> Engine<'a> {
             inlets,
             produced,
             probe,
+            view_probes,
+            explorers,
             epoch: 0,
             records: 0,
             elapsed: Duration::ZERO,
@@ -177,8 +206,29 @@ impl<'a> Engine<'a> {
             }
             inlet.input.advance_to(self.epoch);
         }
-        self.worker
-            .step_or_park_while(None, || self.probe.less_than(&self.epoch));
+        let mut ready = vec![None; self.view_probes.len()];
+        self.worker.step_or_park_while(None, || {
+            for (ready, probe) in ready.iter_mut().zip(&self.view_probes) {
+                if ready.is_none() && !probe.less_than(&self.epoch) {
+                    *ready = Some(self.elapsed + started.elapsed());
+                }
+            }
+            ready.contains(&None) || self.probe.less_than(&self.epoch)
+        });
+        let reports = ready
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(|(view, elapsed)| {
+                let Census { nodes, edges, .. } = self.census(view);
+                ViewReport {
+                    elapsed,
+                    nodes,
+                    edges,
+                    figures: self.figures(view),
+                }
+            });
+        let reports = reports.collect();
         let views = self.produced.iter().zip(&self.blueprint.views);
         let rows = views.map(|(produced, plan)| {
             produced
@@ -196,7 +246,18 @@ impl<'a> Engine<'a> {
             records: std::mem::take(&mut self.records),
             rows,
             elapsed,
+            views: reports,
         }
+    }
+
+    /// Asks about a view's graph as the last epoch left it, and returns that epoch with the reply.
+    pub fn explore(&mut self, view: usize, question: Question) -> (u64, Reply) {
+        let plan = &self.blueprint.views[view];
+        let mut explorers = self.explorers.iter_mut();
+        let (.., explorer) = explorers
+            .find(|(table, filters, _)| (*table, *filters) == (plan.table, &plan.filters))
+            .expect("the blueprint is explored");
+        (self.epoch - 1, explorer.ask(self.worker, question))
     }
 
     /// The number that the open epoch will have.

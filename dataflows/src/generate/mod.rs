@@ -13,6 +13,8 @@ use graphtide_algorithms::Name;
 use graphtide_sinks::{Kind, Value};
 use graphtide_sources::{FileReader, Needs, ReadOptions, Shape};
 
+pub use payments::Payments;
+
 use crate::failure::{Failure, Result};
 use crate::plain_table::write;
 use churn::Churn;

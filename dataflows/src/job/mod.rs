@@ -2,6 +2,7 @@
 
 mod delivery;
 mod input;
+mod serving;
 mod stream;
 mod summary;
 mod validation;
@@ -17,10 +18,12 @@ use crate::blueprint::{Blueprint, GraphOptions, SourceId};
 use crate::cluster::ClusterOptions;
 use crate::engine;
 use crate::failure::Result;
+use crate::http::HttpOptions;
 use crate::pipeline::Seeding;
 use crate::views::{Algorithm, AnchorSpec};
 use delivery::{Delivery, OutputOptions};
 use input::{Input, read_all};
+use serving::Serving;
 use stream::StreamOptions;
 use validation::Validation;
 
@@ -53,6 +56,8 @@ pub struct Job {
     graph: GraphOptions,
     #[command(flatten)]
     read: ReadOptions,
+    #[command(flatten)]
+    http: HttpOptions,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
@@ -99,18 +104,27 @@ impl Job {
         }
         let mut input = Input::open(&self, blueprint.needs(EDGES, crate::cluster::cores()))?;
         blueprint.tables[0].undirected |= input.declared_undirected();
+        let serving = self
+            .http
+            .access(None)?
+            .map(|access| Serving::start(access, &mut blueprint))
+            .transpose()?;
         let network = self.cluster.lead(&blueprint, &job)?;
         engine::lead(network, blueprint, move |engine| {
             seedings
                 .iter_mut()
                 .for_each(|seeding| _ = seeding.flush(engine));
             while let Some(epoch) = input.next_epoch(engine)? {
+                serving
+                    .iter()
+                    .for_each(|serving| serving.publish(engine, &epoch));
                 delivery.deliver(epoch)?;
             }
             seedings
                 .iter()
                 .try_for_each(|seeding| seeding.require_one_in_graph(engine))?;
-            delivery.finish(engine, &seedings, input.finish())
+            delivery.finish(engine, &seedings, input.finish())?;
+            serving.map_or(Ok(()), |serving| serving.until_stopped(engine))
         })
     }
 

@@ -17,6 +17,7 @@ use crate::blueprint::Blueprint;
 use crate::cluster::{cores, supervisor};
 use crate::engine::Engine;
 use crate::failure::{Failure, Result};
+use crate::http::Feed;
 use crate::pipeline::{
     self, Closed, Leader, Outlet, Pace, Plan, Receipts, Seeding, Source, Throttle, Until,
 };
@@ -105,6 +106,8 @@ impl Job {
         });
         let until = if self.stream.once {
             Until::CaughtUp
+        } else if self.http.listen.is_some() {
+            Until::Stopped
         } else {
             Until::Ended
         };
@@ -140,7 +143,13 @@ impl Job {
             .map(|source| (source.name.clone(), Progress::default()))
             .collect();
         let saved = vec![Positions::default(); plan.sources.len()];
-        Leader::new(&plan).run(
+        let leader = Leader::new(&plan);
+        let feed = self
+            .http
+            .access(None)?
+            .map(|access| leader.serve(access, &mut plan))
+            .transpose()?;
+        leader.run(
             plan,
             &self.cluster,
             saved,
@@ -151,6 +160,7 @@ impl Job {
                     letters,
                     totals,
                     receipts,
+                    feed,
                     is_stale: false,
                     rewrites: Throttle::new(Throttle::REWRITES),
                 })
@@ -231,6 +241,7 @@ struct Live {
     letters: Option<(DeadLetters, ChangesFile)>,
     totals: Vec<(String, Progress)>,
     receipts: Receipts,
+    feed: Option<Feed>,
     is_stale: bool,
     rewrites: Throttle,
 }
@@ -249,6 +260,9 @@ impl Outlet for Live {
             file.show()?;
         }
         self.receipts.send(&closed);
+        self.feed
+            .iter()
+            .for_each(|feed| feed.publish(&closed.epoch));
         self.is_stale |=
             closed.epoch.number == 0 || closed.epoch.rows.iter().any(|rows| !rows.is_empty());
         self.delivery.deliver(closed.epoch)?;

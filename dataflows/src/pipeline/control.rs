@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock};
 
 use super::reading::Reading;
+use crate::engine::Errand;
 use crate::failure::{Failure, Result};
 
 /// Readers wait when this many batches do, which is what slows a fast source.
@@ -12,6 +13,7 @@ const WAITING_BATCHES: usize = 8;
 
 pub enum Event {
     Reading(Reading),
+    Errand(Errand),
     /// Something in the `Control` has changed.
     Wake,
 }

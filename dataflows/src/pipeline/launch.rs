@@ -15,6 +15,7 @@ use super::{Closed, Outlet, Plan, Seeding, Until};
 use crate::cluster::{ClusterOptions, supervisor};
 use crate::engine::{self, Engine};
 use crate::failure::Result;
+use crate::http::{self, Access, Feed};
 
 /// Runs any process but the first, until that one ends the run.
 pub fn follow(plan: Plan, cluster: &ClusterOptions) -> Result<()> {
@@ -75,6 +76,13 @@ impl Leader {
             status,
             events,
         }
+    }
+
+    /// Starts the API and the dashboard, which must then be fed every epoch.
+    pub fn serve(&self, access: Access, plan: &mut Plan) -> Result<Feed> {
+        let events = self.control.events.clone();
+        let send = move |errand| _ = events.send(Event::Errand(errand));
+        http::serve(access, &mut plan.blueprint, self.status.clone(), send)
     }
 
     /// Gathers the cluster and reads the sources from `saved` on, into the outlet that `open` makes.

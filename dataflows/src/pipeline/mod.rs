@@ -22,17 +22,19 @@ use std::path::PathBuf;
 use clap::Args;
 
 pub use check::Check;
+pub use durable::Observer;
 pub use launch::{Leader, Receipts, follow};
 pub use plan::{Pace, Plan, Source, Until};
 pub use seeding::Seeding;
 pub use sequencer::{Closed, Outlet};
 pub use stats::Stats;
+pub use status::Status;
 pub use throttle::Throttle;
 
 use crate::cluster::{ClusterOptions, supervisor};
 use crate::failure::Result;
+use crate::http::HttpOptions;
 use config::Pipeline;
-use durable::Observer;
 
 #[derive(Args)]
 pub struct Run {
@@ -45,6 +47,8 @@ pub struct Run {
     /// A JSON line for each epoch: epoch, records, rows_changed, millis
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    #[command(flatten)]
+    http: HttpOptions,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
@@ -68,6 +72,9 @@ impl Run {
             observers.push(Box::new(Stats::create(path)?));
         }
         let leader = Leader::new(&pipeline.plan);
+        if let Some(access) = self.http.access(pipeline.http.take())? {
+            observers.push(Box::new(leader.serve(access, &mut pipeline.plan)?));
+        }
         durable::run(pipeline, state, leader, &self.cluster, observers)
     }
 }

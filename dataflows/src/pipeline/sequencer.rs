@@ -202,6 +202,10 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
                     self.take(reading)?;
                     self.is_full()
                 }
+                Ok(Event::Errand(errand)) => {
+                    errand(self.engine);
+                    self.is_full()
+                }
                 Ok(Event::Wake) => false,
                 Err(_) => self.open.since.is_some(),
             };

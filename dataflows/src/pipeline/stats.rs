@@ -34,6 +34,7 @@ impl Stats {
             records,
             rows,
             elapsed,
+            ..
         } = epoch;
         let (rows, millis) = (
             rows.iter().map(Rows::len).sum::<usize>(),

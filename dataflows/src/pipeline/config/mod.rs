@@ -16,12 +16,13 @@ use graphtide_sources::SourceConfig;
 use super::{Pace, Plan, Seeding, Until};
 use crate::blueprint::Blueprint;
 use crate::failure::{Failure, Result};
+use crate::http::Access;
 use crate::state::Manifest;
 use document::Section;
 use quantities::{count, duration, size};
 pub use sources::Sources;
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "state_dir",
     "dead_letters",
     "dead_letter_options",
@@ -33,6 +34,7 @@ const KEYS: [&str; 11] = [
     "graph",
     "views",
     "sinks",
+    "http",
 ];
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
 const MAX_BACKLOG: u64 = 10_000_000_000;
@@ -46,6 +48,7 @@ pub struct Pipeline {
     pub checkpoint_interval: Duration,
     pub max_backlog: u64,
     pub secret: Option<String>,
+    pub http: Option<Access>,
 }
 
 pub struct SinkPlan {
@@ -86,6 +89,11 @@ impl Pipeline {
         if !leads {
             file.keys.clear();
         }
+        let http = file
+            .keys
+            .contains_key("http")
+            .then(|| http(file.section("http")?.expanded()?))
+            .transpose()?;
         let mut file = file.expanded()?;
         let state_dir = match file.take::<String>("state_dir")?.as_deref() {
             Some("") => {
@@ -124,6 +132,7 @@ impl Pipeline {
             },
             sources,
             state_dir,
+            http,
         };
         if leads {
             pipeline.check_destinations()?;
@@ -270,6 +279,12 @@ fn sink(name: String, section: Section, blueprint: &Blueprint, folder: &Path) ->
     let mut config: SinkConfig = section.parse(&["view", "path", "output_format", "verbatim"])?;
     config.resolve_paths(folder);
     Ok(SinkPlan { name, view, config })
+}
+
+fn http(mut http: Section) -> Result<Access> {
+    http.allow(&["listen", "token"])?;
+    let (listen, token) = (http.take::<Secret>("listen")?, http.take("token")?);
+    Access::new(listen.as_ref().map(Secret::expose), token).map_err(|failure| http.blame(failure))
 }
 
 fn pace(epochs: Section) -> Result<Pace> {
