@@ -4,9 +4,10 @@ import { PLAIN } from "./colours.js";
 import { nodeAddress, number } from "./dom.js";
 
 const LONGEST_LABEL = 24;
-/** With more nodes than this, only those with a colour are named. */
+/** With more nodes than this, only those with a colour are named until one zooms in. */
 const ALL_NAMED = 25;
 const MOST_NAMED = 32;
+const LETTER = { width: 6.4, height: 13 };
 const PADDING = { x: 56, y: 30 };
 const CLOSEST = 1.35;
 
@@ -14,6 +15,7 @@ const svg = d3.select("#drawing");
 const zoom = d3.zoom().scaleExtent([0.1, 8]).on("zoom", ({ transform, sourceEvent }) => {
   isFitted &&= !sourceEvent;
   svg.select("#scene").attr("transform", transform).style("--zoom", transform.k);
+  showNames();
 });
 const links = d3.forceLink().id((node) => node.id);
 const simulation = d3
@@ -88,7 +90,6 @@ function showNodes(nodes) {
     .data(nodes, (node) => node.id)
     .join((enter) => enter.append("g").call((mark) => ["title", "circle", "text"].forEach((tag) => mark.append(tag))).call(dragging))
     .classed("subject", (node) => node.isSubject)
-    .classed("named", (node) => node.isNamed)
     .on("click", (_, node) => (location.hash = nodeAddress(node.id)));
   marks.select("circle").attr("r", (node) => node.radius).style("fill", (node) => node.colour ?? PLAIN);
   marks.select("text").attr("y", (node) => node.radius).attr("dy", "1.15em").text((node) => shortened(node.id));
@@ -112,6 +113,20 @@ function position() {
     d3.select(this).attr("x1", source.x).attr("y1", source.y).attr("x2", source.x + dx * reach).attr("y2", source.y + dy * reach);
   });
   if (isFitted && simulation.nodes().length) fit();
+  else showNames();
+}
+
+/** Shows each name that has room, the subject's first. */
+function showNames() {
+  const { k } = d3.zoomTransform(svg.node());
+  const shown = [];
+  for (const node of d3.sort(simulation.nodes(), (node) => !node.isSubject, (node) => !node.isNamed)) {
+    const box = { x: node.x * k, y: (node.y + node.radius) * k, reach: Math.min(node.id.length, LONGEST_LABEL) * LETTER.width / 2 };
+    const hides = (other) => Math.abs(other.x - box.x) < other.reach + box.reach && Math.abs(other.y - box.y) < LETTER.height;
+    node.hasRoom = (node.isNamed || k > CLOSEST) && !shown.some(hides);
+    if (node.hasRoom) shown.push(box);
+  }
+  svg.selectAll("#nodes g").classed("named", (node) => node.hasRoom);
 }
 
 function fit() {

@@ -3,12 +3,13 @@
 import { ofView } from "./api.js";
 import { counted, element, fill, find, nodeAddress, whole } from "./dom.js";
 
-const merges = (view) => view.cluster && view.cluster !== "label";
+/** Labels are listed like clusters, but do not merge. */
+export const hasClusters = (view) => view.cluster && view.cluster !== "label";
 const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" }).format;
 
 /** Shows the chosen view's, or else those of the first view with clusters. */
 export async function showEvents(chosen, views) {
-  const view = [chosen, ...views].find(merges);
+  const view = [chosen, ...views].find(hasClusters);
   find("#events").hidden = !view;
   if (!view) return;
   const { events } = await ofView(view, "events");

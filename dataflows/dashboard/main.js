@@ -2,7 +2,7 @@
 
 import { Refusal, askForToken, get, unlessMissing } from "./api.js";
 import { address, element, fill, find, nodeAddress, place, whole } from "./dom.js";
-import { showEvents } from "./events.js";
+import { hasClusters, showEvents } from "./events.js";
 import { showExplorer } from "./explorer.js";
 import { showPulse } from "./pulse.js";
 import { representative, showRanking } from "./ranking.js";
@@ -19,7 +19,7 @@ async function refresh() {
   const [listing, status] = await Promise.all([get("views"), get("status")]);
   views = listing.views;
   showPulse(status, views);
-  const view = views.find((view) => view.name === place().view) ?? views[0];
+  const view = views.find((view) => view.name === place().view) ?? views.find(hasClusters) ?? views[0];
   if (place().node == null) {
     const node = await unlessMissing(representative(view, place().cluster));
     if (place().node == null) history.replaceState(null, "", nodeAddress(node));

@@ -104,7 +104,7 @@ fn blueprint(payments: &Payments, window: u64) -> Result<Blueprint> {
         (
             "risk",
             &all,
-            json!({ "algorithm": "labels", "seeds": "known accounts", "tolerance": 0.005 }),
+            json!({ "algorithm": "labels", "seeds": "known accounts", "decay": 0.03, "tolerance": 0.003 }),
         ),
         (
             "influence",
@@ -119,9 +119,13 @@ fn blueprint(payments: &Payments, window: u64) -> Result<Blueprint> {
         (
             "cells",
             &all,
-            json!({ "algorithm": "affinity", "levels": 2, "linkage": "max", "threshold": Payments::LARGE }),
+            json!({ "algorithm": "affinity", "levels": 3, "linkage": "max", "threshold": Payments::LARGE }),
         ),
-        ("circles", &all, json!({ "algorithm": "coconductance" })),
+        (
+            "circles",
+            &all,
+            json!({ "algorithm": "coconductance", "exponent": 2.0 }),
+        ),
     ];
     let mut blueprint = Blueprint::new();
     for (name, graph, options) in views {

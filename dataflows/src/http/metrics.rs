@@ -6,6 +6,7 @@ use prometheus::core::Collector;
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder};
 
 use super::Shared;
+use crate::pipeline::Figures;
 
 const VALID: &str = "the metrics are well formed";
 
@@ -34,12 +35,12 @@ struct Scrape(Registry);
 impl Scrape {
     /// Adds a metric with a value for each thing that `label` names. A name that ends in `_total`
     /// is a counter's.
-    fn add<'a>(
+    fn add(
         &self,
         name: &str,
         help: &str,
         label: &[&str],
-        values: impl IntoIterator<Item = (&'a String, f64)>,
+        values: impl IntoIterator<Item = (impl AsRef<str>, f64)>,
     ) {
         let options = Opts::new(name, help).namespace("graphtide");
         let values = values.into_iter();
@@ -47,26 +48,24 @@ impl Scrape {
             let counters = CounterVec::new(options, label).expect(VALID);
             values.for_each(|(of, value)| {
                 counters
-                    .with_label_values(&[of][..label.len()])
+                    .with_label_values(&[of.as_ref()][..label.len()])
                     .inc_by(value)
             });
             Box::new(counters)
         } else {
             let gauges = GaugeVec::new(options, label).expect(VALID);
-            values
-                .for_each(|(of, value)| gauges.with_label_values(&[of][..label.len()]).set(value));
+            values.for_each(|(of, value)| {
+                gauges
+                    .with_label_values(&[of.as_ref()][..label.len()])
+                    .set(value)
+            });
             Box::new(gauges)
         };
         self.0.register(metric).expect(VALID);
     }
 
     fn add_one(&self, name: &str, help: &str, value: Option<u64>) {
-        self.add(
-            name,
-            help,
-            &[],
-            value.map(|value| (const { &String::new() }, value as f64)),
-        );
+        self.add(name, help, &[], value.map(|value| ("", value as f64)));
     }
 }
 
@@ -108,18 +107,18 @@ pub(super) fn render(shared: &Shared) -> String {
         sources().map(|(name, source)| (name, source.lag as f64)),
     );
 
-    let sinks = || figures.sinks.iter();
+    let sinks = || sinks(&figures, epoch);
     scrape.add(
         "sink_lag_epochs",
         "Committed epochs that the sink does not have yet",
         &["sink"],
-        sinks().map(|(name, sink)| (name, epochs_behind(epoch, sink.next_epoch) as f64)),
+        sinks().map(|(name, lag, _)| (name, lag as f64)),
     );
     scrape.add(
         "sink_up",
         "0 while the sink cannot be written",
         &["sink"],
-        sinks().map(|(name, sink)| (name, f64::from(sink.outage.is_none()))),
+        sinks().map(|(name, _, is_up)| (name, f64::from(is_up))),
     );
 
     let names = || shared.blueprint.views.iter().map(|plan| &plan.name);
@@ -147,9 +146,16 @@ pub(super) fn render(shared: &Shared) -> String {
         .expect(VALID)
 }
 
-/// How far a sink that has every change before `next_epoch` is behind the `committed` one.
-pub fn epochs_behind(committed: Option<u64>, next_epoch: u64) -> u64 {
-    committed.map_or(0, |epoch| (epoch + 1).saturating_sub(next_epoch))
+/// Each sink's name, how many epochs it is behind the `committed` one, and whether it is up.
+pub fn sinks(figures: &Figures, committed: Option<u64>) -> impl Iterator<Item = (&str, u64, bool)> {
+    figures.sinks.iter().map(move |(name, sink)| {
+        let lag = committed.map_or(0, |epoch| (epoch + 1).saturating_sub(sink.next_epoch));
+        (
+            name.strip_prefix("sink ").unwrap_or(name),
+            lag,
+            sink.outage.is_none(),
+        )
+    })
 }
 
 /// Known only on Linux.

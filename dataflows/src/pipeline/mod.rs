@@ -28,7 +28,7 @@ pub use plan::{Pace, Plan, Source, Until};
 pub use seeding::Seeding;
 pub use sequencer::{Closed, Outlet};
 pub use stats::Stats;
-pub use status::Status;
+pub use status::{Figures, Status};
 pub use throttle::Throttle;
 
 use crate::cluster::{ClusterOptions, supervisor};

@@ -6,6 +6,8 @@ mod configuration;
 mod crashes;
 mod faults;
 mod following;
+#[path = "../http/mod.rs"]
+mod http;
 mod model;
 mod restarts;
 mod services;

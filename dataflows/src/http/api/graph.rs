@@ -8,7 +8,6 @@ use serde_json::json;
 use super::request::Asked;
 use super::{Answer, Refusal};
 use crate::http::explorer::{Ending, Found, MOST_HOPS, MOST_LINKS, Question};
-use crate::http::store::column;
 
 const DEFAULT_NEIGHBORS: usize = 100;
 const MOST_NEIGHBORS: usize = 1000;
@@ -72,11 +71,12 @@ pub async fn neighbors(asked: Asked) -> Answer {
 
 pub async fn path(asked: Asked) -> Answer {
     asked.allow(&["from", "to", "view"])?;
-    let components = asked
-        .snapshot
-        .views
-        .iter()
-        .position(|view| column(view.schema(), "component").is_some());
+    let components = asked.snapshot.views.iter().position(|view| {
+        view.schema()
+            .columns
+            .iter()
+            .any(|column| column.name == "component")
+    });
     let view = asked
         .named_view()?
         .or(components)

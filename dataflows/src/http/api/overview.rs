@@ -86,10 +86,8 @@ pub async fn status(asked: Asked) -> Answer {
     let sources = figures.sources.iter().map(|(name, source)| {
         json!({ "name": name, "records": source.records, "rejected": source.rejected, "lag": source.lag })
     });
-    let sinks = figures.sinks.iter().map(|(name, sink)| {
-        let lag = metrics::epochs_behind(Some(epoch), sink.next_epoch);
-        json!({ "name": name, "lag": lag, "up": sink.outage.is_none() })
-    });
+    let sinks = metrics::sinks(&figures, Some(epoch))
+        .map(|(name, lag, up)| json!({ "name": name, "lag": lag, "up": up }));
     Ok(Json(json!({
         "epoch": epoch,
         "started": started,

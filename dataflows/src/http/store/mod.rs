@@ -100,9 +100,11 @@ impl View {
     }
 }
 
-/// The position of the column with this name.
+/// The position of the key column with this name.
 pub fn column(schema: &Schema, name: &str) -> Option<usize> {
-    schema.columns.iter().position(|column| column.name == name)
+    schema.columns[..schema.key]
+        .iter()
+        .position(|column| column.name == name)
 }
 
 pub fn text(row: Row<'_>, column: usize) -> &str {
