@@ -4,6 +4,7 @@ import { ofView, unlessMissing } from "./api.js";
 import { PLAIN, colourOf } from "./colours.js";
 import { address, counted, element, fill, find, nodeLink, number, swatch } from "./dom.js";
 
+const COLUMNS_SHOWN = 4;
 const ROWS_SHOWN = 5;
 const ROWS_SHOWN_IF_CHOSEN = 32;
 
@@ -24,8 +25,8 @@ async function section(node, view, isChosen) {
 }
 
 async function line(view, row) {
-  const cells = await Promise.all(view.columns.slice(1).map((column) => cell(view, row, column)));
-  return element("li", {}, ...cells.flat());
+  const cells = await Promise.all(view.columns.slice(1, 1 + COLUMNS_SHOWN).map((column) => cell(view, row, column)));
+  return element("li", {}, ...cells.flat(), view.columns.length > 1 + COLUMNS_SHOWN ? "…" : null);
 }
 
 async function cell(view, row, column) {
@@ -38,5 +39,5 @@ async function cell(view, row, column) {
   }
   if (typeof value === "string") return nodeLink(value);
   if (column !== view.score) return element("span.quiet", {}, `${column} ${number(value)}`);
-  return [view.columns.length === 2 ? element("span", {}, column) : null, element("b", {}, number(value))];
+  return [view.key.length === 1 ? element("span", {}, column) : null, element("b", {}, number(value))];
 }

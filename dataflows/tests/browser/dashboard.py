@@ -69,7 +69,10 @@ def visiting(browser: Browser, url: str, width: int = 1400) -> Iterator[Page]:
     requests: list[str] = []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("console", lambda message: faults.append(message.text) if "TypeError" in message.text else None)
+    page.on(
+        "console",
+        lambda message: faults.append(message.text) if "TypeError" in message.text else None,
+    )
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url)
     yield page
