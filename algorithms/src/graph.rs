@@ -4,7 +4,7 @@ use differential_dataflow::VecCollection;
 use differential_dataflow::operators::ThresholdTotal;
 use serde::{Deserialize, Serialize};
 
-use crate::Name;
+use crate::{Name, NameIndex};
 
 /// A node's number, below 2^31. Keep numbers compact: memory follows the largest one in use.
 pub type Node = u32;
@@ -42,7 +42,7 @@ pub struct Graph<'scope> {
     /// Each node, once.
     pub nodes: Collection<'scope, Node>,
     /// A distinct name for each node, seed and source. Ties fall to names, never to numbers.
-    pub names: Collection<'scope, (Node, Name)>,
+    pub names: NameIndex<'scope>,
     /// Whether walks may follow an edge both ways.
     pub undirected: bool,
 }
@@ -52,7 +52,7 @@ impl<'scope> Graph<'scope> {
     pub fn new(edges: Collection<'scope, Edge>) -> Self {
         let ends = edges.clone().flat_map(|edge| [edge.src, edge.dst]);
         let nodes = ends.distinct_total();
-        let names = nodes.clone().map(|node| (node, Name::from(node)));
+        let names = NameIndex::new(nodes.clone().map(|node| (node, Name::from(node))));
         Self {
             edges,
             nodes,

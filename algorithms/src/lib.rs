@@ -43,8 +43,8 @@ pub use objectives::{
     Clustered, Coconductance, Correlation, Modularity, Start, coconductance, correlation,
     modularity,
 };
-pub use operators::Figure;
 pub use operators::improve::{Objective, improve};
+pub use operators::{Figure, NameIndex};
 pub use options::BadOption;
 pub use pagerank::{PageRank, pagerank};
 pub use ppr::{Ppr, Proximity, ppr};

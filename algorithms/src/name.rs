@@ -44,7 +44,8 @@ impl Name {
 impl Ord for Name {
     fn cmp(&self, other: &Self) -> Ordering {
         let by_magnitude = self.magnitude().cmp(&other.magnitude());
-        by_magnitude.then_with(|| self.0.cmp(&other.0))
+        // Names mostly differ early, where a loop beats a call to `memcmp`.
+        by_magnitude.then_with(|| self.0.bytes().cmp(other.0.bytes()))
     }
 }
 

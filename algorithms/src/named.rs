@@ -13,15 +13,15 @@ pub fn named<'scope, D: ExchangeData + Clone>(
     rows: Collection<'scope, (Node, D)>,
 ) -> Collection<'scope, (Name, D)> {
     let mut operator = Operator::new(rows.scope(), "Named");
-    let rows = operator.by_node(rows, |row| row.0);
+    let rows = operator.batches_by_node(rows, |row| row.0);
     let mut names = operator.names(graph);
     let (output, named) = operator.output();
     let pause = operator.pause();
     operator.run(async move |_| {
         names.advance();
-        for (count, ((node, data), diff)) in (1_usize..).zip(rows.take()) {
-            output.give((names[node].clone(), data), diff);
-            if count % (1 << 15) == 0 {
+        for ((node, data), diff) in rows.take().into_batches().into_iter().flatten() {
+            output.give((names[node].clone(), data), diff as isize);
+            if output.is_crowded() {
                 pause.take().await;
             }
         }

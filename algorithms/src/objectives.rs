@@ -45,17 +45,13 @@ impl Objective for Coconductance {
     #[inline]
     fn terms(&self, inner: f64, volume: f64, _: f64) -> [f64; 2] {
         let share = if inner > 0.0 { inner / volume } else { 0.0 };
-        let whole = self.exponent as i32;
-        [
-            if whole == 1 && self.exponent == 1.0 {
-                share
-            } else if f64::from(whole) == self.exponent {
-                share.powi(whole)
-            } else {
-                share.powf(self.exponent)
-            },
-            0.0,
-        ]
+        let value = match self.exponent {
+            1.0 => share,
+            2.0 => share * share,
+            3.0 => share * share * share,
+            exponent => share.powf(exponent),
+        };
+        [value, 0.0]
     }
 }
 

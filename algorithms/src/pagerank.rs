@@ -84,7 +84,7 @@ fn counted_in<'scope, A: Amount>(
     });
     let nodes = operator.nodes(&graph.nodes);
     let (output, scores) = operator.output();
-    let (peers, undirected) = (operator.peers(), graph.undirected);
+    let (peers, pause, undirected) = (operator.peers(), operator.pause(), graph.undirected);
     let mut diffusion = Diffusion::<A>::new(peers.clone(), false);
     let base = (1.0 - damping) * one;
     let mut rule = PassOn {
@@ -159,6 +159,9 @@ fn counted_in<'scope, A: Amount>(
                     row(node, Some(old).filter(|old| !old.is_nan())),
                     row(node, Some(score)),
                 );
+            }
+            if output.is_crowded() {
+                pause.take().await;
             }
         }
     });

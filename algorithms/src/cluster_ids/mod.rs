@@ -37,7 +37,7 @@ pub fn cluster_ids<'scope>(
     let inherited = inherited.map(|rows| operator.by_node(rows, |row| row.0));
     let mut names = operator.names(graph);
     let (output, ids) = operator.output();
-    let peers = operator.peers();
+    let (peers, pause) = (operator.peers(), operator.pause());
     let mut roster = Roster::new(peers.partition());
     operator.run(async move |epoch| {
         names.advance();
@@ -66,7 +66,7 @@ pub fn cluster_ids<'scope>(
                 ids
             }
         };
-        roster.finish(transfers, ids, &names, &output);
+        roster.finish(transfers, ids, &names, &output, &pause).await;
     });
     ids
 }

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::sticky::{Overlap, Size};
-use crate::operators::{Members, NONE, Names, Output, Partition, Peers};
+use crate::operators::{Members, NONE, Names, Output, Partition, Pause, Peers};
 use crate::{Name, Node};
 
 /// A node that changes cluster; either cluster may be `NONE`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub struct Transfer {
     to: Node,
     from: Node,
@@ -71,7 +71,7 @@ impl Roster {
             }
             transfers.push(Transfer { to, from, node });
         }
-        transfers.sort_unstable();
+        transfers.sort_by_key(|transfer| u64::from(transfer.to) << 32 | u64::from(transfer.from));
         transfers
     }
 
@@ -151,12 +151,13 @@ impl Roster {
     }
 
     /// Completes the transfers under the clusters' new `ids`, and gives the rows that change.
-    pub fn finish(
+    pub async fn finish(
         &mut self,
         transfers: Vec<Transfer>,
         ids: HashMap<Node, Name>,
         names: &Names,
         output: &Output<(Node, Name)>,
+        pause: &Pause,
     ) {
         for flow in transfers.chunk_by(|a, b| (a.to, a.from) == (b.to, b.from)) {
             let (old, new) = (
@@ -168,6 +169,9 @@ impl Roster {
                     old.map(|id| (node, id.clone())),
                     new.map(|id| (node, id.clone())),
                 );
+                if output.is_crowded() {
+                    pause.take().await;
+                }
             }
         }
         for transfer in &transfers {

@@ -5,6 +5,9 @@ use crate::Node;
 use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule};
 use crate::operators::{Local, NodeSet, Partition};
 
+/// Up to this many labels, each may reach every node. With more, a node passes on only its strongest.
+pub const FEW_LABELS: usize = 32;
+
 /// Fainter scores have no row.
 pub const LEAST_SCORE: f64 = 1e-6;
 
@@ -18,7 +21,10 @@ struct Scale {
     /// As of the end of the round before `round`, so that the order of channels does not matter.
     settled: f32,
     rising: f32,
-    round: u64,
+    /// The number of labels that the node tells, likewise.
+    settled_labels: u16,
+    labels: u16,
+    round: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +51,13 @@ impl Precision {
         }
     }
 
+    /// Whether a node takes on one more label. The more it tells, the stronger a new one must be;
+    /// but one above the tolerance itself always passes, which keeps the absolute bound.
+    fn admits(self, score: f64, scale: &Scale) -> bool {
+        let crowding = 1.0 + (f64::from(scale.settled_labels) / 2.0).powi(2);
+        score.abs() > self.tolerance * (f64::from(scale.settled) * crowding).min(1.0)
+    }
+
     /// The score to tell in place of `told`, if that is too far from `score`.
     #[inline]
     fn correction(self, score: f64, told: f64, strongest: f64, outflow: &Outflow) -> Option<f64> {
@@ -69,14 +82,16 @@ impl Rule<i128> for Average {
         channel: Channel,
         round: u64,
     ) -> impl FnMut(Reading<'_, i128>) -> Option<f64> {
+        let is_crowded = self.seeds.label_count() > FEW_LABELS;
         move |reading| {
             if self.seeds.includes(reading.node) {
                 return Some(self.seeds.score(reading.node, channel) * ONE);
             }
             let score = self.precision.score(reading.received, reading.outflow);
             let scale = &mut self.scales[reading.node];
-            if scale.round != round {
-                (scale.settled, scale.round) = (scale.rising, round);
+            if scale.round != round as u32 {
+                (scale.settled, scale.settled_labels, scale.round) =
+                    (scale.rising, scale.labels, round as u32);
             }
             scale.rising = scale.rising.max(score.abs() as f32);
             let correction = self.precision.correction(
@@ -85,6 +100,12 @@ impl Rule<i128> for Average {
                 scale.settled.into(),
                 reading.outflow,
             )?;
+            if reading.rate == 0.0 && is_crowded && !self.precision.admits(score, scale) {
+                return None;
+            }
+            scale.labels = scale
+                .labels
+                .wrapping_add_signed(i16::from(correction != 0.0) - i16::from(reading.rate != 0.0));
             self.moved.insert(reading.node);
             Some(correction * ONE)
         }
@@ -123,14 +144,18 @@ impl Average {
 
     /// Finds a node's strongest score anew, and wakes it for the labels that are then too far off.
     pub fn rescale(&mut self, node: Node, diffusion: &mut Diffusion<i128>) {
-        let strongest = self
-            .scores(node, diffusion)
-            .map(|score| score.1.abs() as f32)
-            .fold(0.0, f32::max);
+        let told = self.scores(node, diffusion).filter(|score| score.1 != 0.0);
+        let (strongest, labels) = told.fold((0.0, 0_u16), |(strongest, labels), score| {
+            (
+                f32::max(strongest, score.1.abs() as f32),
+                labels.wrapping_add(1),
+            )
+        });
         let scale = &mut self.scales[node];
         if self.seeds.includes(node) {
             return *scale = Scale::default();
         }
+        scale.labels = labels;
         if strongest >= scale.rising * 0.9 {
             return;
         }

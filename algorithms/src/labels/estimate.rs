@@ -5,14 +5,11 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use super::average::{LEAST_SCORE, ONE};
+use super::average::{FEW_LABELS, LEAST_SCORE, ONE};
 use super::seeds::Seeds;
 use crate::Node;
 use crate::operators::diffuse::{Channel, Diffusion, Pace};
 use crate::operators::{Global, Peers};
-
-/// With more labels than this, each reaches too little of the graph for sweeps to pay.
-const MOST_LABELS: usize = 32;
 
 /// Scores are multiples of 2^-24 and shares of 2^-26, so that their sums are exact in a double,
 /// whatever the order of a node's links.
@@ -30,11 +27,10 @@ pub async fn estimate(
     pace: Pace,
     peers: &Peers,
 ) -> bool {
-    let channels = seeds.channels();
-    if channels.len() > MOST_LABELS {
+    if seeds.label_count() > FEW_LABELS {
         return false;
     }
-    for channels in channels.chunks(8) {
+    for channels in seeds.channels().chunks(8) {
         match channels.len() {
             ..=4 => sweep::<4>(diffusion, seeds, channels, kept, pace, peers).await,
             _ => sweep::<8>(diffusion, seeds, channels, kept, pace, peers).await,

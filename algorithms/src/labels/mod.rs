@@ -5,6 +5,7 @@ mod estimate;
 mod seeds;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::operators::diffuse::{Channel, Diffusion, Pace};
 use crate::operators::{Directions, Local, Operator};
@@ -100,10 +101,10 @@ pub fn labels<'scope>(
     let nodes = operator.nodes(&graph.nodes);
     let seeds = operator.by_node(seeds, |seed| seed.node);
     let (output, rows) = operator.output();
-    let peers = operator.peers();
+    let (peers, pause) = (operator.peers(), operator.pause());
     let mut diffusion = Diffusion::new(peers.clone(), false);
     let mut average = Average::new(peers.partition(), decay, tolerance);
-    let mut published = Local::new(peers.partition(), Vec::<(Channel, f64)>::new());
+    let mut published = Local::new(peers.partition(), SmallVec::<[(Channel, f64); 1]>::new());
 
     operator.run(async move |_| {
         diffusion.admit(&nodes.net());
@@ -173,7 +174,10 @@ pub fn labels<'scope>(
                     );
                 },
             );
-            published[node] = scores.to_vec();
+            published[node] = scores.as_slice().into();
+            if output.is_crowded() {
+                pause.take().await;
+            }
         }
         average.seeds.retire_labels();
     });

@@ -69,6 +69,10 @@ impl Seeds {
             .map(|(&node, _)| node)
     }
 
+    pub fn label_count(&self) -> usize {
+        self.labels.len()
+    }
+
     pub fn label(&self, channel: Channel) -> &Name {
         &self.labels[&channel]
     }

@@ -14,7 +14,7 @@ use timely::dataflow::operators::{Capability, Concatenate};
 use timely::dataflow::{Scope, Stream};
 use timely::scheduling::Activator;
 
-use super::Peers;
+use super::{Outbox, Partition, Peers};
 use crate::{Collection, Node};
 
 type Updates<D> = Vec<(D, u64, isize)>;
@@ -87,6 +87,21 @@ impl<'scope> Operator<'scope> {
         self.gather(collection, pact, Vec::new, |updates, data, diff| {
             updates.push((data, diff))
         })
+    }
+
+    /// Like [`Self::by_node`], but in batches that can be freed one by one as they are read.
+    pub fn batches_by_node<D: timely::ExchangeData + Clone>(
+        &mut self,
+        collection: Collection<'scope, D>,
+        node: impl Fn(&D) -> Node + 'static,
+    ) -> Input<Outbox<Vec<(D, i32)>>> {
+        let pact = Exchange::new(move |update: &(D, u64, isize)| u64::from(node(&update.0)));
+        self.gather(
+            collection,
+            pact,
+            || Outbox::new(Partition::new(0, 1)),
+            |batches, data, diff| batches.send_to_worker(0, (data, diff as i32)),
+        )
     }
 
     /// An input that the logic reads as it arrives, so that a large epoch is never held whole.
@@ -278,7 +293,7 @@ pub struct Output<D> {
 }
 
 impl<D> Output<D> {
-    const BATCH: usize = 1 << 12;
+    const BATCH: usize = 1 << 10;
 
     /// Adds an update at the current epoch.
     #[inline]
@@ -293,6 +308,12 @@ impl<D> Output<D> {
                 batches.push(batch);
             }
         }
+    }
+
+    /// Whether enough updates are waiting that the logic should [pause](Pause).
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.batches.borrow().len() > 8
     }
 
     /// Retracts `old` and inserts `new`, unless they are equal.

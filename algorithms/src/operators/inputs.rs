@@ -2,8 +2,8 @@
 
 use differential_dataflow::consolidation::consolidate;
 
-use super::{Input, Link, Links, Local, Operator, Sum};
-use crate::{Collection, Edge, Graph, Name, Node};
+use super::{Input, Link, Links, Operator, Sum};
+use crate::{Collection, Edge, Graph, Node};
 
 /// Which ends of an edge store it.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,16 +81,6 @@ impl<'scope> Operator<'scope> {
     pub fn nodes(&mut self, nodes: &Collection<'scope, Node>) -> Input<Vec<(Node, isize)>> {
         self.by_node(nodes.clone(), |node| *node)
     }
-
-    /// The names of this worker's nodes.
-    pub fn names(&mut self, graph: &Graph<'scope>) -> Names {
-        let names = Local::new(self.peers().partition(), Name::default());
-        Names {
-            input: self.by_node(graph.names.clone(), |named| named.0),
-            names,
-            departed: Vec::new(),
-        }
-    }
 }
 
 impl<D: Ord> Input<Vec<(D, isize)>> {
@@ -99,42 +89,5 @@ impl<D: Ord> Input<Vec<(D, isize)>> {
         let mut updates = self.take();
         consolidate(&mut updates);
         updates
-    }
-}
-
-/// The names of one worker's nodes. A node keeps its name for as long as it exists.
-pub struct Names {
-    input: Input<Vec<((Node, Name), isize)>>,
-    names: Local<Name>,
-    departed: Vec<Node>,
-}
-
-impl Names {
-    /// Takes in this epoch's names. A node that leaves keeps its name until the next call, for
-    /// the sake of its retractions.
-    pub fn advance(&mut self) {
-        for node in self.departed.drain(..) {
-            self.names.take(node);
-        }
-        let mut updates = self.input.take();
-        if updates.iter().any(|(_, diff)| *diff < 0) {
-            consolidate(&mut updates);
-        }
-        for ((node, name), diff) in updates {
-            if diff > 0 {
-                self.names[node] = name;
-            } else {
-                self.departed.push(node);
-            }
-        }
-    }
-}
-
-impl std::ops::Index<Node> for Names {
-    type Output = Name;
-
-    #[inline]
-    fn index(&self, node: Node) -> &Name {
-        &self.names[node]
     }
 }

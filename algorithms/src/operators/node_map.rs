@@ -167,7 +167,9 @@ impl<T: Clone> IndexMut<Node> for Local<T> {
 /// A set of this worker's nodes that empties in time proportional to its size.
 pub struct NodeSet {
     listed: Local<bool>,
+    /// May repeat nodes, or hold removed ones.
     nodes: Vec<Node>,
+    count: usize,
 }
 
 impl NodeSet {
@@ -176,6 +178,7 @@ impl NodeSet {
         Self {
             listed: Local::new(partition, false),
             nodes: Vec::new(),
+            count: 0,
         }
     }
 
@@ -185,13 +188,30 @@ impl NodeSet {
         let new = !std::mem::replace(&mut self.listed[node], true);
         if new {
             self.nodes.push(node);
+            self.count += 1;
         }
         new
     }
 
+    /// Takes `node` out, if it is in.
+    #[inline]
+    pub fn remove(&mut self, node: Node) {
+        self.count -= usize::from(self.listed.take(node));
+    }
+
+    /// Whether `node` is in the set.
+    pub fn contains(&self, node: Node) -> bool {
+        self.listed[node]
+    }
+
+    /// The number of nodes in the set.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Whether the set is empty.
     pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
+        self.count == 0
     }
 
     /// Empties the set, and gives its nodes in order.
@@ -203,9 +223,8 @@ impl NodeSet {
         } else {
             nodes.sort_unstable();
         }
-        for &node in &nodes {
-            self.listed[node] = false;
-        }
+        nodes.retain(|&node| self.listed.take(node));
+        self.count = 0;
         nodes
     }
 }

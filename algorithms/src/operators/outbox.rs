@@ -4,7 +4,7 @@ use super::Partition;
 use crate::Node;
 
 /// Batches are bounded, so that nothing is copied as an outbox grows and the receiver frees as it reads.
-const BATCH: usize = 1 << 12;
+const BATCH: usize = 1 << 11;
 
 /// A list that items travel in.
 pub trait Batch {

@@ -30,7 +30,8 @@ impl<A: Amount> Rule<A> for Walk<A> {
     fn reviewer(&mut self, source: Channel, _: u64) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
         let (damping, stop) = (self.damping, 1.0 - self.damping);
         let base = stop * self.one;
-        // Scores are `1 - d` of the mass that passes through. Each link rounds by up to one unit.
+        // Scores are `1 - d` of the mass that passes through. Each link rounds by up to one unit,
+        // and a rate by its last bit: chasing less than that could go on for ever.
         let (band, noise) = (self.epsilon * base * damping, 2.0 / stop);
         let leaders = self.leaders.entry(source).or_default();
         move |Reading {
@@ -53,10 +54,9 @@ impl<A: Amount> Rule<A> for Walk<A> {
             let (links, excess) = (f64::from(outflow.links), rate * outflow.weight - due);
             // A region that is cut off must drain instead of living on its own echo. The gap
             // between this floor and the band is wider than any echo, so nodes do not flicker.
-            let floor = band * stop / 4.0;
-            let drains =
-                rate > 0.0 && (due < floor || excess > (due * stop / 2.0).max(noise * links));
-            let pushes = excess.abs() > band * links || node == source && rate == 0.0;
+            let (floor, noise) = (band * stop / 4.0, noise * (links + due * f64::EPSILON));
+            let drains = rate > 0.0 && (due < floor || excess > (due * stop / 2.0).max(noise));
+            let pushes = excess.abs() > (band * links).max(noise) || node == source && rate == 0.0;
             (drains || pushes).then(|| {
                 if due < floor && node != source {
                     0.0
@@ -118,7 +118,7 @@ impl<A: Amount> Walk<A> {
             candidates.clear();
             diffusion.channels.for_each_node(source, |node, cell| {
                 candidates.extend(
-                    (cell.received > A::default() && node != source)
+                    ({ cell.received } > A::default() && node != source)
                         .then_some((cell.received, node)),
                 );
             });

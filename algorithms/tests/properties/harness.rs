@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use differential_dataflow::ExchangeData;
 use differential_dataflow::input::{Input, InputSession};
-use graphtide_algorithms::{Collection, Edge, Graph, Labelled, Name};
+use graphtide_algorithms::{Collection, Edge, Graph, Labelled, Name, NameIndex};
 use timely::{CommunicationConfig, Config};
 
 use crate::histories::{History, Snapshot};
@@ -69,7 +69,7 @@ fn run<D: ExchangeData>(
                 .clone()
                 .concat(seeds.clone().map(|seed| seed.node))
                 .distinct();
-            graph.names = named.map(|node| (node, Name::from(node)));
+            graph.names = NameIndex::new(named.map(|node| (node, Name::from(node))));
             let rows = dataflow(graph, seeds)
                 .inspect(move |update| sink.lock().unwrap().push(update.clone()));
             (edge_input, seed_input, rows.probe().0)

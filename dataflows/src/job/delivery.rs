@@ -29,6 +29,26 @@ pub struct OutputOptions {
     write: WriteOptions,
 }
 
+impl OutputOptions {
+    /// Refuses to write over any of the `inputs`.
+    pub fn spare(&self, inputs: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let inputs: Vec<_> = inputs
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| path.is_file())
+            .collect();
+        let mut outputs = [&self.output, &self.changes, &self.stats]
+            .into_iter()
+            .flatten();
+        match outputs.find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path))) {
+            Some(path) => Err(Failure::Usage(format!(
+                "{} is an input, and would be overwritten\nhint: write the results to another file",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 pub struct Delivery {
     table: Table,
     output: Option<TableFile>,

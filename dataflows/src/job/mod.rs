@@ -65,6 +65,19 @@ pub struct Job {
 impl Job {
     pub fn run(mut self, name: &str, algorithm: Algorithm) -> Result<()> {
         self.graph.type_ends(&mut self.read);
+        let anchors = algorithm.view().anchors().map(|spec| {
+            [
+                spec.source.map(PathBuf::from),
+                spec.validate.map(PathBuf::from),
+            ]
+        });
+        let others = anchors
+            .into_iter()
+            .flatten()
+            .flatten()
+            .chain(self.updates.clone());
+        self.output
+            .spare(self.edges.iter().cloned().chain(others))?;
         if self.is_stream() {
             return self.run_stream(name, algorithm);
         }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use graphtide_algorithms::operators::{Local, NONE, Numbers, Partition, Peers};
+use graphtide_algorithms::operators::{NONE, NameTable, Numbers, Partition, Peers};
 use graphtide_algorithms::{Name, Node};
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,7 @@ pub struct Dictionary {
     /// Each with 32 bits of its hash, which spares reading names to grow or to reject a near miss.
     long: HashTable<(u32, Node)>,
     hasher: RandomState,
-    names: Local<Name>,
+    pub names: NameTable,
     numbers: Numbers,
     /// Numbered since the last `take_new`.
     new: Vec<Node>,
@@ -73,7 +73,7 @@ impl Dictionary {
             short,
             long,
             hasher,
-            names: Local::new(partition, Name::default()),
+            names: NameTable::new(partition),
             numbers: Numbers::new(partition),
             new,
         }
@@ -168,7 +168,7 @@ impl Dictionary {
 
     fn add(&mut self, name: Name) -> Node {
         let node = self.numbers.allocate();
-        self.names[node] = name;
+        self.names.replace(node, name);
         self.new.push(node);
         node
     }
@@ -180,7 +180,7 @@ impl Dictionary {
     /// Forgets an id. Call it only as an epoch closes: views take epochs in order, so they retract
     /// the number before they meet it again.
     pub fn free(&mut self, node: Node) {
-        let name = self.names.take(node);
+        let name = self.names.replace(node, Name::default());
         if let Some(word) = pack(name.as_str()) {
             self.short.remove(&word);
         } else if let Ok(entry) = self.long.find_entry(

@@ -19,7 +19,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use graphtide_algorithms::operators::Operator;
-use graphtide_algorithms::{Collection, Graph, Name, Node};
+use graphtide_algorithms::{Collection, Graph, Name, NameIndex, Node};
 use graphtide_sources::Records;
 use serde::{Deserialize, Serialize};
 
@@ -82,7 +82,9 @@ pub fn table<'scope>(
         (operator.output(), operator.output(), operator.output());
     let (anchors_out, anchors) = (0..views).map(|_| operator.output()).unzip();
     let (restored_out, restored) = (0..views).map(|_| operator.output()).unzip();
+    let (name_tables, snapshots) = operator.output();
     let outputs = Outputs {
+        name_tables,
         edges: edges_out,
         nodes: nodes_out,
         names: names_out,
@@ -96,7 +98,10 @@ pub fn table<'scope>(
     let graph = Graph {
         edges,
         nodes,
-        names,
+        names: NameIndex {
+            updates: names,
+            snapshots,
+        },
         undirected: settings.undirected,
     };
     let table = Table {

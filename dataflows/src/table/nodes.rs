@@ -77,13 +77,17 @@ impl Nodes {
     }
 
     /// Gives out the nodes and names that came and went, and frees the ids that nothing refers to.
-    pub fn close_epoch(
+    pub async fn close_epoch(
         &mut self,
         dictionary: &mut Dictionary,
         outputs: &Outputs,
         census: &mut Census,
     ) {
-        self.touched.extend(dictionary.take_new());
+        let new = dictionary.take_new();
+        if !new.is_empty() {
+            outputs.name_tables.give(dictionary.names.clone(), 1);
+        }
+        self.touched.extend(new);
         for node in self.touched.take() {
             let is_node = self.edge_ends[node] > 0;
             let mut is_named = is_node;
@@ -107,6 +111,9 @@ impl Nodes {
             }
             if !is_named {
                 dictionary.free(node);
+            }
+            if outputs.nodes.is_crowded() {
+                outputs.pause.take().await;
             }
         }
     }

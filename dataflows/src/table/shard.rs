@@ -1,6 +1,6 @@
 //! One worker's part of the edge table, and the rounds that change it.
 
-use graphtide_algorithms::operators::{Accumulator, Output, Pause, Peers};
+use graphtide_algorithms::operators::{Accumulator, NameTable, Output, Pause, Peers};
 use graphtide_algorithms::{Edge, Name, Node};
 use graphtide_sources::{Op, Records};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ pub struct Outputs {
     pub edges: Output<Edge>,
     pub nodes: Output<Node>,
     pub names: Output<(Node, Name)>,
+    pub name_tables: Output<NameTable>,
     pub anchors: Vec<Output<(Node, Payload)>>,
     pub restored: Vec<Output<(Node, Restored)>>,
     pub pause: Pause,
@@ -222,7 +223,7 @@ impl Shard {
     /// Gives out the epoch's net change, and returns the census of the whole table.
     pub async fn close_epoch(&mut self) -> Census {
         self.edge_ends.expect(self.pairs.touched());
-        for (count, (Pair { src, dst }, old, new)) in (1_usize..).zip(self.pairs.close_epoch()) {
+        for (Pair { src, dst }, old, new) in self.pairs.close_epoch() {
             let edge = |weight| Edge::new(src, dst, weight);
             self.outputs.edges.replace(old.map(edge), new.map(edge));
             let added = i32::from(new.is_some()) - i32::from(old.is_some());
@@ -230,7 +231,7 @@ impl Shard {
             self.census.edges += i64::from(added);
             self.edge_ends.add(src, added);
             self.edge_ends.add(dst, added);
-            if count % (1 << 14) == 0 {
+            if self.outputs.edges.is_crowded() {
                 self.outputs.pause.take().await;
             }
         }
@@ -241,7 +242,8 @@ impl Shard {
             self.nodes.add_edge_ends(node, count);
         }
         self.nodes
-            .close_epoch(&mut self.dictionary, &self.outputs, &mut self.census);
+            .close_epoch(&mut self.dictionary, &self.outputs, &mut self.census)
+            .await;
         self.peers
             .share(self.census.clone())
             .await

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::Amount;
 
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))] // There can be hundreds of millions.
 pub struct Cell<A: Amount> {
     /// The sum of what the node's neighbours are sending it.
     pub received: A,
@@ -14,7 +15,7 @@ pub struct Cell<A: Amount> {
 
 impl<A: Amount> Cell<A> {
     fn is_empty(&self) -> bool {
-        self.received.is_nil() && self.rate == A::Rate::default()
+        self.received.is_nil() && { self.rate } == A::Rate::default()
     }
 }
 
@@ -52,11 +53,16 @@ impl<A: Amount> Cells<A> {
     }
 
     /// The cell at `slot`, which must be within the array if dense. Calls `added` if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, slot: u32, added: impl FnOnce()) -> &mut Cell<A> {
         if self.dense {
-            return &mut self.cells[slot as usize];
+            &mut self.cells[slot as usize]
+        } else {
+            self.sparse_entry(slot, added)
         }
+    }
+
+    fn sparse_entry(&mut self, slot: u32, added: impl FnOnce()) -> &mut Cell<A> {
         match self.slots.binary_search(&slot) {
             Ok(at) => &mut self.cells[at],
             Err(_) => self.recent.entry(slot).or_insert_with(|| {

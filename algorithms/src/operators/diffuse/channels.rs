@@ -25,7 +25,7 @@ pub struct Open<'a, A: Amount> {
 }
 
 impl<A: Amount> Open<'_, A> {
-    #[inline]
+    #[inline(always)]
     pub fn cell(&mut self, slot: u32) -> &mut Cell<A> {
         self.cells
             .entry(slot, || self.holders[slot].push(self.channel))

@@ -257,8 +257,9 @@ impl<A: Amount> Diffusion<A> {
         let mut received = 0;
         let mut review = |slot: u32, amount: A| {
             let (cell, node) = (cells.cell(slot), partition.node(slot as usize));
-            cell.received = cell.received.plus(amount);
-            received += amount.wide();
+            let before = cell.received;
+            cell.received = before.plus(amount);
+            received += cell.received.wide() - before.wide();
             let (old, outflow) = (cell.rate.into(), self.wiring.outflow(node));
             let rate = reviewer(Reading {
                 node,
@@ -267,7 +268,7 @@ impl<A: Amount> Diffusion<A> {
                 outflow,
             })
             .map(A::rate);
-            if let Some(rate) = rate.filter(|&rate| rate != cell.rate) {
+            if let Some(rate) = rate.filter(|&rate| rate != { cell.rate }) {
                 cell.rate = rate;
                 self.fired.push((node, old, rate.into()));
             }

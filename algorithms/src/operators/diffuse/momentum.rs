@@ -46,12 +46,14 @@ impl<A, F: Fn(&Reading<'_, A>) -> f64> Rule<A> for Momentum<F> {
     fn reviewer(&mut self, _: Channel, round: u64) -> impl FnMut(Reading<'_, A>) -> Option<f64> {
         move |reading| {
             let target = (self.target)(&reading);
-            let earlier = std::mem::replace(&mut self.earlier[reading.node], reading.rate as f32);
-            let rate = if earlier.is_nan() {
-                target
+            // A rate from before the links changed may be off by any factor, so it is no history.
+            let earlier = &mut self.earlier[reading.node];
+            let (rate, current) = if earlier.is_nan() {
+                (target, target)
             } else {
-                self.pace.step(earlier.into(), target)
+                (self.pace.step(f64::from(*earlier), target), reading.rate)
             };
+            *earlier = current as f32;
             (round <= self.last_round).then_some(rate)
         }
     }

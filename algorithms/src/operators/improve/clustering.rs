@@ -1,12 +1,14 @@
 //! A clustering that every worker knows in full, so that weighing a move needs no message.
 
-use super::Stats;
+use super::objective::{Shape, Stats};
 use crate::operators::{Global, Local, NONE, NodeSet, Numbers, Partition, Sum};
 use crate::{Node, Total};
 
 /// The stats of each cluster. All workers make the same changes in the same order.
 pub struct Clusters {
     stats: Global<Stats>,
+    /// Single floats, so that the candidates of a move stay in the cache.
+    shapes: Global<[f32; 3]>,
     numbers: Numbers,
     emptied: Vec<Node>,
     pub count: usize,
@@ -16,6 +18,7 @@ impl Clusters {
     pub fn new() -> Self {
         Self {
             stats: Global::default(),
+            shapes: Global::default(),
             numbers: Numbers::new(Partition::new(0, 1)),
             emptied: Vec::new(),
             count: 0,
@@ -34,9 +37,15 @@ impl Clusters {
     }
 
     #[inline]
+    pub fn shape(&self, cluster: Node) -> Shape {
+        self.shapes[cluster].map(f64::from)
+    }
+
+    #[inline]
     pub fn add(&mut self, cluster: Node, change: Stats) {
         let stats = &mut self.stats[cluster];
         *stats = stats.plus(change);
+        self.shapes[cluster] = stats.shape().map(|value| value as f32);
         if stats.size == 0 && change.size != 0 {
             self.count -= 1;
             self.emptied.push(cluster);
@@ -45,7 +54,8 @@ impl Clusters {
 
     /// Gives a cluster the number of one that has been emptied since the last `recycle`.
     pub fn renumber(&mut self, cluster: Node, emptied: Node) {
-        self.stats[emptied] = self.stats.take(cluster);
+        (self.stats[emptied], self.shapes[emptied]) =
+            (self.stats.take(cluster), self.shapes.take(cluster));
         self.emptied.push(cluster);
     }
 

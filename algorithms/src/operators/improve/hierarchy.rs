@@ -93,6 +93,7 @@ impl<O: Objective> Hierarchy<O> {
             .peers
             .union(
                 touched
+                    .filter(|&node| ground.labels.awake.contains(node))
                     .map(|node| self.settled[node])
                     .filter(is_small)
                     .collect(),

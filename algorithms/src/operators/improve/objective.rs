@@ -21,6 +21,9 @@ pub struct Stats {
     pub fingerprint: i64,
 }
 
+/// Inner weight, volume and size, as floats.
+pub type Shape = [f64; 3];
+
 impl Stats {
     /// Stats with nothing but inner weight.
     pub fn inside(inner: Total) -> Self {
@@ -28,6 +31,10 @@ impl Stats {
             inner,
             ..Self::default()
         }
+    }
+
+    pub fn shape(self) -> Shape {
+        [self.inner.to_f64(), self.volume.to_f64(), self.size.into()]
     }
 
     /// What a node brings to a cluster that it has `weight` to.
@@ -97,6 +104,18 @@ impl<O: Objective> Scorer<O> {
                 .objective
                 .terms(stats.inner.to_f64(), stats.volume.to_f64(), size.into()),
         }
+    }
+
+    /// About how much a cluster's value rises when a node joins it that has `weight` to it.
+    #[inline]
+    pub fn rough_rise(&self, cluster: Shape, node: Shape, weight: Total) -> f64 {
+        let old = self.objective.terms(cluster[0], cluster[1], cluster[2]);
+        let new = self.objective.terms(
+            cluster[0] + node[0] + 2.0 * weight.to_f64(),
+            cluster[1] + node[1],
+            cluster[2] + node[2],
+        );
+        (new[0] - old[0]) * self.scales[0] - (new[1] - old[1]) * self.scales[1]
     }
 
     /// How much a cluster's value rises when `change` is added to it, less what may be rounding.
