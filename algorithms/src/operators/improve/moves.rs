@@ -24,7 +24,7 @@ const STILL_WORTHWHILE: f64 = 0.5;
 
 /// With more nodes awake than this, they take turns, so that fewer proposals spoil one another.
 const CROWD: usize = 2048;
-const TURNS: u64 = 8;
+const TURNS: u64 = 3;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Proposal {
