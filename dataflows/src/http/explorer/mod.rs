@@ -116,7 +116,7 @@ fn index(graph: &Graph<'_>, probe: &ProbeHandle<u64>) -> Rc<RefCell<Shard>> {
     let mut operator = Operator::new(graph.edges.scope(), "IndexEdges");
     let outward = operator.links(&graph.edges, Directions::Forward, shard::encode);
     let inward = operator.links(&graph.edges, Directions::Backward, shard::encode);
-    let names = operator.by_node(graph.names.clone(), |named| named.0);
+    let names = operator.by_node(graph.names.updates.clone(), |named| named.0);
     let nodes = operator.nodes(&graph.nodes);
     operator.output::<()>().1.probe_with(probe);
     let peers = operator.peers();
