@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use graphtide_sinks::Schema;
-use graphtide_sources::Positions;
+use graphtide_sources::{DeadLetter, Positions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::blueprint::{Blueprint, Filters, SourceId, TableSettings};
 use crate::failure::{Failure, Result};
@@ -36,6 +37,14 @@ pub struct Progress {
     pub records: u64,
     pub rejected: u64,
     pub negative_weights: bool,
+    /// Fingerprints of the records that it rejected without moving on, as a source does until its
+    /// first good one. A restart reads them again.
+    pub unconsumed: BTreeSet<u64>,
+}
+
+/// Tells a rejected record from any other of its source.
+pub fn fingerprint(letter: &DeadLetter) -> u64 {
+    xxh3_64(&bincode::serialize(letter).expect("a letter is plain data"))
 }
 
 impl Progress {
@@ -43,6 +52,7 @@ impl Progress {
         self.positions.merge(&later.positions);
         self.records += later.records;
         self.rejected += later.rejected;
+        self.unconsumed.extend(&later.unconsumed);
         self.negative_weights |= later.negative_weights;
     }
 }

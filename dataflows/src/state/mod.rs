@@ -23,7 +23,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub use ceilings::Ceilings;
-pub use manifest::{DEAD_LETTERS, Head, Inheritance, Manifest, OutputId, Progress, SourceEntry};
+pub use manifest::{
+    DEAD_LETTERS, Head, Inheritance, Manifest, OutputId, Progress, SourceEntry, fingerprint,
+};
 pub use recovery::{Recovered, Replayed};
 pub use tail::Tail;
 pub use writer::Writer;

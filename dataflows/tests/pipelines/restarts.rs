@@ -174,3 +174,14 @@ fn a_reloaded_file_replaces_its_edges() {
         assert_eq!(spelt(&site.table("rings")), "b c | x y z");
     }
 }
+
+#[test]
+fn a_bad_record_before_any_good_one_is_kept_once_too() {
+    let site = Site::new(RINGS, "src,dst\nlonely\n");
+    for more in ["", "alone\n", "a,b\n"] {
+        site.append("edges.csv", more);
+        site.once("");
+    }
+    assert_eq!(site.read("state/rejected.jsonl").lines().count(), 2);
+    assert_eq!(spelt(&site.table("rings")), "a b");
+}

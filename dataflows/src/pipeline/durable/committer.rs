@@ -14,7 +14,7 @@ use crate::failure::Result;
 use crate::pipeline::Closed;
 use crate::pipeline::control::Control;
 use crate::pipeline::launch::Receipts;
-use crate::state::{DEAD_LETTERS, Head, Progress, Store, Writer};
+use crate::state::{DEAD_LETTERS, Head, Progress, Store, Writer, fingerprint};
 use crate::table::Dumped;
 
 /// Worker 0 waits when this many entries do.
@@ -97,11 +97,16 @@ impl Committer {
         self.writer.as_mut().expect("a checkpoint comes first")
     }
 
-    fn end_epoch(&mut self, closed: Closed) -> Result<()> {
+    fn end_epoch(&mut self, mut closed: Closed) -> Result<()> {
         assert_eq!(
             closed.epoch.number, self.next_epoch,
             "epochs are logged in order"
         );
+        closed.rejected.retain(|(source, letter)| {
+            !self.progress[*source]
+                .unconsumed
+                .contains(&fingerprint(letter))
+        });
         let manifest = &self.head.manifest;
         let letters = closed.letters(&self.dead_letters, |source| &manifest.sources[source].name);
         let writer = self.writer.as_mut().expect("a checkpoint comes first");
