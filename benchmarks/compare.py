@@ -73,7 +73,11 @@ class Contest:
             outcomes.append(run([*command, "-o", result], self.options.patience))
         outcome = min(outcomes, key=lambda outcome: outcome.wall_ms)
         record: Record = {"graph": self.graph.name, "view": self.view, "stream": self.stream, "engine": engine}
-        record |= {"failure": outcome.failure} if outcome.failure else {"wall_ms": outcome.wall_ms, "peak_bytes": outcome.peak_bytes}
+        record |= (
+            {"failure": outcome.failure}
+            if outcome.failure
+            else {"wall_ms": outcome.wall_ms, "peak_bytes": outcome.peak_bytes}
+        )
         self.entries.append((record, result))
         return record, outcome
 
@@ -145,7 +149,9 @@ def main() -> None:
     parser.add_argument("--append", action="store_true", help="keep earlier results, and build nothing")
     options = parser.parse_args()
     if not options.append:
-        subprocess.run(["cargo", "build", "--release", "-p", "graphtide", "-p", "graphtide-benchmarks"], cwd=ROOT, check=True)
+        subprocess.run(
+            ["cargo", "build", "--release", "-p", "graphtide", "-p", "graphtide-benchmarks"], cwd=ROOT, check=True
+        )
     options.work.mkdir(parents=True, exist_ok=True)
     results, wrong = options.work / "results.jsonl", 0
     with results.open("a" if options.append else "w") as log:

@@ -40,7 +40,9 @@ def line(record: Record) -> str:
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
     filled = [row for row in rows if any(row[1:])]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *filled]) + "\n" if filled else ""
+    return (
+        "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *filled]) + "\n" if filled else ""
+    )
 
 
 def rival(results: Results, graph: str, view: str, key: str) -> Record | None:
@@ -97,7 +99,10 @@ def tables(results: Results) -> str:
             share = timing(stream, lambda own: f"{own['median_ms'] / own['load_ms']:.2f}", False)
             grid(f"An epoch of 10% of the graph, {churn}: its time over the first epoch's", share)
         elif churn in ("bridges", "hubs"):
-            grid(f"Epochs of {size}, {churn}: median ms / µs for each changed row", timing(stream, lambda own: f"{number(own['median_ms'])} / {per_row(own)}", False))
+            grid(
+                f"Epochs of {size}, {churn}: median ms / µs for each changed row",
+                timing(stream, lambda own: f"{number(own['median_ms'])} / {per_row(own)}", False),
+            )
         else:
             latency = timing(stream, lambda own: f"{number(own['median_ms'])} / {number(own['p99_ms'])}")
             grid(f"Epochs of {size}, {churn}: median / 99th percentile ms, and times faster than recomputing", latency)
@@ -114,7 +119,12 @@ def incremental_peers(results: Results) -> str:
         return [*title, *cells, f"{accuracy(own)} / {accuracy(other) if 'ok' in other else '-'}"]
 
     contests = [engines for key, engines in results.items() if key[2] and "ok" in engines["graphtide"]]
-    rows = (row(engines["graphtide"], other) for engines in contests for name, other in engines.items() if name != "graphtide")
+    rows = (
+        row(engines["graphtide"], other)
+        for engines in contests
+        for name, other in engines.items()
+        if name != "graphtide"
+    )
     return table(["", "Peer", "Load ms", "Median ms", "99% ms", "MiB", "Accuracy"], rows)
 
 
@@ -127,7 +137,9 @@ def chart(results: Results, path: Path) -> None:
     titles = {None: "From cold, file to file", "random:100": "100 changes, against recomputing"}
     for panel, (stream, title) in zip(panels, titles.items(), strict=True):
         for graph, marker in zip(graphs, "oosDDv^P*", strict=False):
-            points = [(ratio, row) for row, view in enumerate(views) if (ratio := speedup(results, graph, view, stream))]
+            points = [
+                (ratio, row) for row, view in enumerate(views) if (ratio := speedup(results, graph, view, stream))
+            ]
             panel.scatter([x for x, _ in points], [y for _, y in points], label=graph, marker=marker, alpha=0.75)
         panel.axvline(1, color="black", linewidth=1)
         panel.set(xscale="log", title=title, xlabel="times faster than the rival")

@@ -69,8 +69,18 @@ def turnover(edges: list[Edge], epoch_size: int) -> list[object]:
     new = edges.copy()
     shuffle(old)
     shuffle(new)
-    changes = [row for at, edge in enumerate(new) for row in [("insert", *edge), *(("delete", *gone) for gone in old[at : at + 1])]]
-    return [write("old.csv", "src,dst", old), "--updates", write("turnover.csv", "op,src,dst", changes), "--epoch-size", epoch_size]
+    changes = [
+        row
+        for at, edge in enumerate(new)
+        for row in [("insert", *edge), *(("delete", *gone) for gone in old[at : at + 1])]
+    ]
+    return [
+        write("old.csv", "src,dst", old),
+        "--updates",
+        write("turnover.csv", "op,src,dst", changes),
+        "--epoch-size",
+        epoch_size,
+    ]
 
 
 def components() -> None:
@@ -95,15 +105,21 @@ def components() -> None:
     for kind in ("directed", "undirected"):
         stem = DATA / f"graphalytics/example/example-{kind}"
         expected = [line.split() for line in Path(f"{stem}-WCC").read_text().splitlines()]
-        expect(run("components", f"{stem}.e", *weighted)[0] == expected, f"components of the {kind} Graphalytics example")
+        expect(
+            run("components", f"{stem}.e", *weighted)[0] == expected, f"components of the {kind} Graphalytics example"
+        )
 
 
 def labels() -> None:
     for name, known in [("cora", 70.7), ("citeseer", 46.2)]:
         classes = dict(map(str.split, (DATA / name / "label.txt").read_text().splitlines()))
         parts = [(part, (DATA / name / f"{part}.txt").read_text().split()) for part in ("train", "test")]
-        seeds, test = (write(f"{part}.csv", "node,label", ((node, classes[node]) for node in nodes)) for part, nodes in parts)
-        summary = run("labels", DATA / name / "net.txt", "--columns", "src,dst,weight", "--seeds", seeds, "--validate", test)[1]
+        seeds, test = (
+            write(f"{part}.csv", "node,label", ((node, classes[node]) for node in nodes)) for part, nodes in parts
+        )
+        summary = run(
+            "labels", DATA / name / "net.txt", "--columns", "src,dst,weight", "--seeds", seeds, "--validate", test
+        )[1]
         accuracy = figure(summary, "accuracy")
         expect(abs(accuracy - known) <= 0.5, f"labels on {name}: {accuracy}% for {known}%")
 
@@ -112,10 +128,12 @@ def pagerank() -> None:
     path = DATA / "cnr-2000/cnr-2000.edges.tsv.gz"
     edges = read_edges(path)
     exact = igraph.Graph([(int(src), int(dst)) for src, dst in edges], directed=True).pagerank()
-    for title, graph in [("fresh", [path]), ("after a turnover", turnover(edges, 200_000))]:
+    for title, graph in [("fresh", list[object]([path])), ("after a turnover", turnover(edges, 200_000))]:
         rows = run("pagerank", *graph, "--normalize")[0]
         error = sum(abs(float(score) - exact[int(node)]) for node, score in rows)
-        expect(len(rows) == len(exact) and error <= 2e-3 / 0.15, f"PageRank on cnr-2000, {title}: total error {error:.1e}")
+        expect(
+            len(rows) == len(exact) and error <= 2e-3 / 0.15, f"PageRank on cnr-2000, {title}: total error {error:.1e}"
+        )
 
 
 def ppr() -> None:
@@ -123,8 +141,14 @@ def ppr() -> None:
     reference = igraph.Graph([(int(src), int(dst)) for src, dst in edges])
     sources = [edges[at][0] for at in (0, 400_000, 900_000)]
     exact = {source: reference.personalized_pagerank(reset_vertices=int(source)) for source in sources}
-    options = ["--undirected", "--top", 10**6, "--sources", write("sources.csv", "node", ([source] for source in sources))]
-    for title, graph in [("fresh", [DBLP]), ("after a turnover", turnover(edges, 100_000))]:
+    options = [
+        "--undirected",
+        "--top",
+        10**6,
+        "--sources",
+        write("sources.csv", "node", ([source] for source in sources)),
+    ]
+    for title, graph in [("fresh", list[object]([DBLP])), ("after a turnover", turnover(edges, 100_000))]:
         rows, summary = run("ppr", *graph, *options)
         errors = dict.fromkeys(sources, 1.0)
         for source, node, score in rows:
@@ -135,14 +159,23 @@ def ppr() -> None:
 
 def small_cases() -> None:
     for line, case in enumerate(map(json.loads, (SHARED / "cases/affinity.jsonl").read_text().splitlines()), 1):
-        options = ["--levels", case["levels"], "--linkage", case["linkage"], "--threshold", ",".join(map(str, case["threshold"]))]
+        options = [
+            "--levels",
+            case["levels"],
+            "--linkage",
+            case["linkage"],
+            "--threshold",
+            ",".join(map(str, case["threshold"])),
+        ]
         clusters = defaultdict(list)
         for node, level, cluster in run("affinity", write("case.csv", "src,dst,weight", case["edges"]), *options)[0]:
             if int(level) == case["levels"]:
                 clusters[cluster].append(int(node))
         expect(sorted(clusters.values()) == case["last_level"], f"affinity case {line}")
     for line, case in enumerate(map(json.loads, (SHARED / "cases/coconductance.jsonl").read_text().splitlines()), 1):
-        summary = run("coconductance", write("case.csv", "src,dst,weight", case["edges"]), "--exponent", case["exponent"])[1]
+        summary = run(
+            "coconductance", write("case.csv", "src,dst,weight", case["edges"]), "--exponent", case["exponent"]
+        )[1]
         found = figure(summary, "objective")
         expect(0 < found <= case["optimum"] + 1e-6, f"coconductance case {line}: {found} of {case['optimum']:.6f}")
 
@@ -161,7 +194,11 @@ def objective(edges: list[Edge], rows: Table, exponent: int | None) -> float:
     return sum(inner[name] / len(edges) - (volume[name] / 2 / len(edges)) ** 2 for name in volume)
 
 
-GOALS = [(["coconductance"], 1, 39_218), (["coconductance", "--exponent", "3"], 3, 13_602), (["modularity"], None, 0.830)]
+GOALS = [
+    (["coconductance"], 1, 39_218),
+    (["coconductance", "--exponent", "3"], 3, 13_602),
+    (["modularity"], None, 0.830),
+]
 
 
 def objectives() -> None:
@@ -169,7 +206,10 @@ def objectives() -> None:
     for command, exponent, goal in GOALS:
         rows, summary = run(*command, DBLP)
         value = objective(edges, rows, exponent)
-        expect(value >= goal and abs(value - figure(summary, "objective")) < 1e-4, f"{' '.join(command)} on com-DBLP: {value:.4f} for {goal}")
+        expect(
+            value >= goal and abs(value - figure(summary, "objective")) < 1e-4,
+            f"{' '.join(command)} on com-DBLP: {value:.4f} for {goal}",
+        )
 
 
 def drift() -> None:

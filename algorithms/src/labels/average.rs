@@ -51,11 +51,18 @@ impl Precision {
         }
     }
 
-    /// Whether a node takes on one more label. The more it tells, the stronger a new one must be;
-    /// but one above the tolerance itself always passes, which keeps the absolute bound.
-    fn admits(self, score: f64, scale: &Scale) -> bool {
-        let crowding = 1.0 + (f64::from(scale.settled_labels) / 2.0).powi(2);
-        score.abs() > self.tolerance * (f64::from(scale.settled) * crowding).min(1.0)
+    /// Whether a change to one of a node's weaker labels can wait. The more labels it tells, the
+    /// larger a change must be; but one above the tolerance itself always passes, which keeps the
+    /// absolute bound, and so does one that drains.
+    fn is_lost_in_crowd(self, score: f64, told: f64, scale: &Scale) -> bool {
+        let (strongest, labels) = (f64::from(scale.settled), f64::from(scale.settled_labels));
+        let band = self.tolerance * (strongest * (1.0 + labels * labels)).min(1.0);
+        score.abs() < strongest / 2.0 && (score - told).abs() <= band && !self.drains(score, told)
+    }
+
+    #[inline]
+    fn drains(self, score: f64, told: f64) -> bool {
+        told.abs() > score.abs() * (1.0 + self.decay / 2.0)
     }
 
     /// The score to tell in place of `told`, if that is too far from `score`.
@@ -68,11 +75,11 @@ impl Precision {
             return (told != 0.0).then_some(0.0);
         }
         let off = (score - told).abs();
-        let drains = told.abs() > score.abs() * (1.0 + self.decay / 2.0);
+
         // Each link rounds by up to one unit; chasing less than this could go on for ever.
         let above_noise =
             off * outflow.weight * (ONE * self.decay / 2.0) > f64::from(outflow.links);
-        ((off > band || drains) && above_noise).then_some(score)
+        ((off > band || self.drains(score, told)) && above_noise).then_some(score)
     }
 }
 
@@ -100,7 +107,11 @@ impl Rule<i128> for Average {
                 scale.settled.into(),
                 reading.outflow,
             )?;
-            if reading.rate == 0.0 && is_crowded && !self.precision.admits(score, scale) {
+            if is_crowded
+                && self
+                    .precision
+                    .is_lost_in_crowd(correction, reading.rate / ONE, scale)
+            {
                 return None;
             }
             scale.labels = scale

@@ -323,3 +323,57 @@ fn faint_labels_keep_their_relative_precision() {
         rows[0][22]
     );
 }
+
+#[test]
+fn many_labels_keep_the_absolute_bound_and_leave_with_their_seed() {
+    // Six hubs in a ring, each with seven seeds of their own labels; then the first loses its seeds.
+    let ring = (0..6).map(|hub| ((hub, (hub + 1) % 6), 3.0));
+    let edges = ring
+        .chain((6..48).map(|seed| ((seed % 6, seed), f64::from(seed))))
+        .collect();
+    let first = Snapshot {
+        edges,
+        seeds: (6..48).map(|seed| (seed, (seed, 1.0))).collect(),
+    };
+    let mut second = first.clone();
+    second.edges.retain(|edge, _| edge.0 != 0 || edge.1 < 6);
+    let history = History {
+        title: "many labels".into(),
+        snapshots: vec![first, second],
+    };
+    let rows = rows_by_epoch(&history, |graph, seeds| {
+        labels(
+            &graph,
+            seeds,
+            &Labels {
+                top: 50,
+                ..Labels::default()
+            },
+        )
+    });
+    for (rows, snapshot) in rows.iter().zip(&history.snapshots) {
+        let terms = shares(&snapshot.both_ways())
+            .into_iter()
+            .filter(|edge| edge.0 < 6)
+            .map(|(node, other, share)| (node, other, 0.9 * share));
+        for seed in 6..48 {
+            let exact = solve(
+                &(0..48)
+                    .map(|node| f64::from(node == seed))
+                    .collect::<Vec<_>>(),
+                terms.clone(),
+            );
+            for hub in 0..6 {
+                let row = rows
+                    .iter()
+                    .find(|row| row.node == hub && row.label == seed.into())
+                    .map(|row| row.score.0);
+                let score = exact[hub as usize];
+                assert!(
+                    (row.unwrap_or(0.0) - score).abs() <= 0.02 && (score > 0.0 || row.is_none()),
+                    "{hub}, {seed}: {row:?} for {score}"
+                );
+            }
+        }
+    }
+}
