@@ -48,7 +48,7 @@ export function draw(about, wanted, edges, isDirected) {
   const lines = edges.filter((edge) => edge.src !== edge.dst).map((edge) => ({ ...edge, source: edge.src, target: edge.dst }));
 
   const { clientWidth: width, clientHeight: height } = svg.node();
-  const shape = Math.max(0.6, Math.min(2, width / height));
+  const shape = Math.max(0.85, Math.min(2, width / height));
   links.links([]);
   simulation.nodes(nodes).force("x", d3.forceX().strength(0.07 / shape)).force("y", d3.forceY().strength(0.07 * shape));
   links.distance((line) => (line.source.isNamed && line.target.isNamed ? 80 : 42)).links(lines);
@@ -68,13 +68,15 @@ function arrival(id, edges, known) {
   return beside ? { id, x: beside.x * 1.3 + Math.random(), y: beside.y * 1.3 + Math.random() } : { id };
 }
 
+const fadeIn = (marks) => marks.attr("opacity", 0).transition().duration(600).attr("opacity", 1);
+
 function showEdges(lines, weight, isDirected) {
   const shared = ({ source, target }) => (source.colour === target.colour ? source.colour : null);
   svg
     .select("#edges")
     .selectAll("line")
     .data(lines, (line) => JSON.stringify([line.src, line.dst]))
-    .join((enter) => enter.append("line").call((line) => line.append("title")))
+    .join((enter) => enter.append("line").call(fadeIn).call((line) => line.append("title")))
     .attr("marker-end", isDirected ? "url(#arrow)" : null)
     .style("stroke", (line) => shared(line) ?? PLAIN)
     .style("stroke-width", (line) => 0.7 + (shared(line) ? 1.8 : 1) * weight(Math.abs(line.weight)))
@@ -88,7 +90,7 @@ function showNodes(nodes) {
     .select("#nodes")
     .selectAll("g")
     .data(nodes, (node) => node.id)
-    .join((enter) => enter.append("g").call((mark) => ["title", "circle", "text"].forEach((tag) => mark.append(tag))).call(dragging))
+    .join((enter) => enter.append("g").call(fadeIn).call((mark) => ["title", "circle", "text"].forEach((tag) => mark.append(tag))).call(dragging))
     .classed("subject", (node) => node.isSubject)
     .on("click", (_, node) => (location.hash = nodeAddress(node.id)));
   marks.select("circle").attr("r", (node) => node.radius).style("fill", (node) => node.colour ?? PLAIN);
