@@ -14,17 +14,15 @@ const MOST_NEIGHBORS: usize = 1000;
 const MOST_DEPTH: u32 = 3;
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// The first view that hides no edge, or else the first of all.
+/// The first view that has edges and hides none, or else the nearest to that.
 fn widest_view(asked: &Asked) -> usize {
-    let mut filters = asked
-        .shared
-        .blueprint
-        .views
-        .iter()
-        .map(|plan| &plan.filters);
-    let widest =
-        filters.position(|filters| filters.min_weight.is_none() && filters.max_degree.is_none());
-    widest.unwrap_or(0)
+    let narrowness = |&view: &usize| {
+        let filters = &asked.shared.blueprint.views[view].filters;
+        let hides = filters.min_weight.is_some() || filters.max_degree.is_some();
+        (asked.snapshot.views[view].report.edges == 0, hides)
+    };
+    let views = 0..asked.snapshot.views.len();
+    views.min_by_key(narrowness).expect("a run has a view")
 }
 
 /// The answer from a view's graph, once the epoch that it shows is committed.
