@@ -15,6 +15,7 @@ mod http;
 mod job;
 mod pipeline;
 mod plain_table;
+mod side_files;
 mod state;
 mod table;
 mod usage;

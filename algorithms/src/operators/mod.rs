@@ -30,7 +30,7 @@ pub use names::{NameIndex, NameTable, Names};
 pub use node_map::{Global, Local, NodeSet, Partition};
 pub use numbers::Numbers;
 pub use outbox::{Batch, Inbox, Outbox};
-pub use peers::Peers;
+pub use peers::{Peers, take_rounds};
 pub use report::{Figure, Report};
 pub use sum::Sum;
 

@@ -1,7 +1,7 @@
 //! Rounds of messages between the workers of one operator, over a timely channel.
 
 use std::any::Any;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io::Write;
@@ -14,6 +14,15 @@ use timely::communication::{Bytesable, Pull, Push};
 use timely::worker::Worker;
 
 use super::{Batch, Inbox, Outbox, Partition};
+
+thread_local! {
+ static ROUNDS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The rounds that this worker has taken since the last call, in all operators.
+pub fn take_rounds() -> u64 {
+    ROUNDS.take()
+}
 
 /// The workers that run an operator together.
 ///
@@ -67,6 +76,7 @@ impl Peers {
 
     async fn round(&self, contents: Vec<Content>) -> Vec<Content> {
         let from = self.partition.index();
+        ROUNDS.set(ROUNDS.get() + 1);
         for (to, content) in contents.into_iter().enumerate() {
             let mut channel = self.channel.borrow_mut();
             if to == from {

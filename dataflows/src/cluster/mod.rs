@@ -5,6 +5,7 @@ mod local;
 mod mesh;
 mod pulse;
 pub mod supervisor;
+pub mod traffic;
 
 use std::any::Any;
 use std::net::TcpStream;
@@ -166,7 +167,10 @@ impl Network {
         let threads = ProcessBuilder::new_typed_vector(self.workers, hooks.refill.clone(), None);
         let (builders, guard) = initialize_networking_from_sockets(
             threads,
-            self.sockets,
+            self.sockets
+                .into_iter()
+                .map(|socket| socket.map(traffic::Counted))
+                .collect(),
             self.index,
             self.workers,
             hooks,

@@ -37,6 +37,10 @@ pub struct Epoch {
     pub rows: Vec<Rows>,
     /// The time spent in the dataflow, without waits for input.
     pub elapsed: Duration,
+    /// Rounds of messages within the tuned operators.
+    pub rounds: u64,
+    /// Bytes between this process and the others.
+    pub bytes: u64,
     pub views: Vec<ViewReport>,
 }
 
@@ -246,6 +250,8 @@ impl<'a> Engine<'a> {
             records: std::mem::take(&mut self.records),
             rows,
             elapsed,
+            rounds: graphtide_algorithms::operators::take_rounds(),
+            bytes: crate::cluster::traffic::take_bytes(),
             views: reports,
         }
     }

@@ -127,11 +127,7 @@ fn read_levels(reader: FileReader, path: &Path, ids: &mut Ids) -> Result<BTreeMa
         .collect())
 }
 
-fn open(path: &Path, level: Option<&str>) -> Result<FileReader> {
-    let options = ReadOptions {
-        key: level.map(Into::into),
-        ..ReadOptions::default()
-    };
+fn open(path: &Path, options: &ReadOptions) -> Result<FileReader> {
     let needs = Needs {
         shape: Shape::Ids,
         weights: false,
@@ -139,7 +135,7 @@ fn open(path: &Path, level: Option<&str>) -> Result<FileReader> {
         times: false,
         threads: 1,
     };
-    Ok(FileReader::open(&[path.into()], &options, needs)?)
+    Ok(FileReader::open(&[path.into()], options, needs)?)
 }
 
 /// The clusters of each level, from the result of any clustering view or from two plain columns.
@@ -150,15 +146,19 @@ pub fn read_clusters(path: &Path, ids: &mut Ids) -> Result<BTreeMap<i64, Groups>
             path.display()
         )));
     }
+    let with_levels = ReadOptions {
+        key: Some("level".into()),
+        ..ReadOptions::default()
+    };
     read_levels(
-        open(path, Some("level")).or_else(|_| open(path, None))?,
+        open(path, &with_levels).or_else(|_| open(path, &ReadOptions::default()))?,
         path,
         ids,
     )
 }
 
-pub fn read_classes(path: &Path, ids: &mut Ids) -> Result<Groups> {
-    Ok(read_levels(open(path, None)?, path, ids)?
+pub fn read_classes(path: &Path, options: &ReadOptions, ids: &mut Ids) -> Result<Groups> {
+    Ok(read_levels(open(path, options)?, path, ids)?
         .into_values()
         .next()
         .unwrap_or_default())

@@ -15,6 +15,7 @@ use crate::cluster::{ClusterOptions, cores};
 use crate::engine;
 use crate::failure::{Failure, Result};
 use crate::plain_table::write;
+use crate::side_files::SideFiles;
 use crate::views::{Algorithm, Edges};
 use groups::{Groups, Ids};
 use scores::WeightedEdge;
@@ -46,6 +47,8 @@ pub struct Evaluate {
     graph: GraphOptions,
     #[command(flatten)]
     read: ReadOptions,
+    #[command(flatten)]
+    side_files: SideFiles,
 }
 
 impl Evaluate {
@@ -57,7 +60,11 @@ impl Evaluate {
         let in_graph = ids.len();
         let levels = groups::read_clusters(&self.clusters, &mut ids)?;
         let truth = match (&self.classes, &self.communities) {
-            (Some(path), _) => Some(groups::read_classes(path, &mut ids)?),
+            (Some(path), _) => Some(groups::read_classes(
+                path,
+                &self.side_files.options(&ReadOptions::default(), &self.read),
+                &mut ids,
+            )?),
             (_, Some(path)) => Some(groups::read_communities(path, &mut ids)?),
             _ => None,
         };

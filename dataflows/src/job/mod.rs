@@ -20,6 +20,7 @@ use crate::engine;
 use crate::failure::Result;
 use crate::http::HttpOptions;
 use crate::pipeline::Seeding;
+use crate::side_files::SideFiles;
 use crate::views::{Algorithm, AnchorSpec};
 use delivery::{Delivery, OutputOptions};
 use input::{Input, read_all};
@@ -56,6 +57,8 @@ pub struct Job {
     graph: GraphOptions,
     #[command(flatten)]
     read: ReadOptions,
+    #[command(flatten)]
+    side_files: SideFiles,
     #[command(flatten)]
     http: HttpOptions,
     #[command(flatten)]
@@ -160,10 +163,6 @@ impl Job {
 
     /// Adds the options that concern every file of the run.
     fn like_edges(&self, read: &ReadOptions) -> ReadOptions {
-        ReadOptions {
-            encoding: self.read.encoding.clone(),
-            skip_bad: self.read.skip_bad,
-            ..read.clone()
-        }
+        self.side_files.options(read, &self.read)
     }
 }

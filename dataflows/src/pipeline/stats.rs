@@ -34,6 +34,8 @@ impl Stats {
             records,
             rows,
             elapsed,
+            rounds,
+            bytes,
             ..
         } = epoch;
         let (rows, millis) = (
@@ -42,7 +44,7 @@ impl Stats {
         );
         writeln!(
             self.0,
-            r#"{{"epoch":{number},"records":{records},"rows_changed":{rows},"millis":{millis:.3}}}"#
+            r#"{{"epoch":{number},"records":{records},"rows_changed":{rows},"millis":{millis:.3},"rounds":{rounds},"bytes":{bytes}}}"#
         )
         .attempting("write the stats")
     }

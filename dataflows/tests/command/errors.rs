@@ -169,3 +169,21 @@ fn pipes_work_at_both_ends_and_a_closed_one_is_no_error() {
     assert_eq!(&start, b"node,component\n0,0\n");
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn a_doubtful_first_seed_asks_for_an_option_that_works() {
+    let scratch = Scratch::with(&[
+        ("edges", "src,dst|ann,bob|"),
+        ("seeds", "ann,fraud|bob,honest|"),
+    ]);
+    assert_fails(
+        &scratch,
+        "labels edges --seeds seeds --header",
+        2,
+        &["--nodes-header"],
+    );
+    assert_eq!(
+        scratch.rows("labels edges --seeds seeds --nodes-header no"),
+        "ann,fraud,1.0|bob,honest,1.0"
+    );
+}

@@ -115,7 +115,12 @@ impl Table<'_> {
             "the first row, {}, could be a header or a record",
             first.shown(self.head)
         ))
-        .hint("pass --header or --no-header"))
+        .hint(match self.mapper.needs.shape {
+            Shape::Seeds | Shape::Ids => {
+                "pass --nodes-header yes or no; in a pipeline, set header to true or false"
+            }
+            _ => "pass --header or --no-header",
+        }))
     }
 
     fn plan_declared(&self, banner: &Banner) -> Result<Plan, Error> {
