@@ -187,5 +187,5 @@ fn id_lists() {
     assert_eq!(read_as("ann\nbob\n", "", ids), "ann> bob>");
     assert_eq!(read_as("0 3\n1 4\n", "", ids), "0>3 1>4");
     assert_eq!(read_as("{\"id\": 5}\n", "", ids), "5>");
-    refused_as("customer\n17\n", "", ids, &["--header"]);
+    refused_as("customer\n17\n", "", ids, &["--nodes-header"]);
 }
