@@ -41,9 +41,13 @@ impl<W: Write + Send> Parquet<W> {
             let schema = Type::group_type_builder("schema")
                 .with_fields(fields)
                 .build()?;
-            let properties = WriterProperties::builder()
-                .set_compression(Compression::SNAPPY)
-                .build();
+            let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+            // Floats seldom repeat, so a dictionary of them only costs time.
+            for column in columns.iter().filter(|column| column.kind == Kind::Float) {
+                properties =
+                    properties.set_column_dictionary_enabled(column.name.as_str().into(), false);
+            }
+            let properties = properties.build();
             SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))
         };
         Ok(Self {
