@@ -31,6 +31,14 @@ impl Name {
         xxhash_rust::xxh3::xxh3_64(text.as_bytes())
     }
 
+    /// Orders names in one word: plain integers below 2^63 by value, then the rest by fingerprint.
+    pub fn rank(&self) -> u64 {
+        let value = (self.magnitude() <= 19).then(|| self.0.parse::<i64>().ok());
+        value
+            .flatten()
+            .map_or_else(|| self.fingerprint() | 1 << 63, i64::cast_unsigned)
+    }
+
     /// The number of digits of a plain integer; other names rank after every integer.
     fn magnitude(&self) -> usize {
         match self.0.as_bytes() {

@@ -7,5 +7,7 @@ mod components;
 mod diffusion;
 mod harness;
 mod histories;
+mod neighborhoods;
 mod objectives;
 mod oracles;
+mod vectors;
