@@ -36,9 +36,18 @@ pub struct ViewPlan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSettings {
     pub sources: Vec<SourceId>,
+    pub feeders: Vec<Feeder>,
     pub undirected: bool,
     pub repeats: Repeats,
     pub window: Option<Duration>,
+}
+
+/// A view whose edges go into a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feeder {
+    pub view: usize,
+    /// Whether the table's views can use negative weights.
+    pub is_signed: bool,
 }
 
 /// What a view sees of its table.
@@ -133,7 +142,22 @@ impl Blueprint {
         sources: Vec<SourceId>,
         default_ids: ClusterIds,
     ) -> Result<()> {
+        self.add_fed_view(name, algorithm, graph, (sources, Vec::new()), default_ids)
+    }
+
+    /// Like [`Self::add_view`], with the edges that other views make besides those of sources.
+    pub fn add_fed_view(
+        &mut self,
+        name: &str,
+        algorithm: Algorithm,
+        graph: &GraphOptions,
+        (mut sources, feeders): (Vec<SourceId>, Vec<usize>),
+        default_ids: ClusterIds,
+    ) -> Result<()> {
         algorithm.view().check()?;
+        if algorithm.view().makes_graph() {
+            sources.clear();
+        }
         if graph
             .filters
             .min_weight
@@ -141,9 +165,11 @@ impl Blueprint {
         {
             return Err(Failure::Usage("min-weight must be a number".into()));
         }
-        let undirected = graph.undirected || graph.bipartite;
+        let undirected = graph.undirected || graph.bipartite || !feeders.is_empty();
+        let is_signed = copes_with_negative(&algorithm, &graph.filters);
         let settings = TableSettings {
             sources,
+            feeders: Vec::from_iter(feeders.into_iter().map(|view| Feeder { view, is_signed })),
             undirected,
             repeats: graph.repeats,
             window: graph.window()?,
@@ -167,6 +193,12 @@ impl Blueprint {
         Ok(())
     }
 
+    /// Whether some table reads the edges that a view makes.
+    pub fn is_feeder(&self, view: usize) -> bool {
+        let mut feeders = self.tables.iter().flat_map(|table| &table.feeders);
+        feeders.any(|feeder| feeder.view == view)
+    }
+
     /// What the views need from the records of an edge source.
     pub fn needs(&self, source: SourceId, threads: usize) -> Needs {
         let readers = || {
@@ -174,17 +206,18 @@ impl Blueprint {
                 .iter()
                 .filter(|view| self.tables[view.table].sources.contains(&source))
         };
-        let copes_with_negative = |view: &ViewPlan| {
-            let hidden = view.filters.unweighted
-                || view.filters.min_weight.is_some_and(|least| least >= 0.0);
-            hidden || view.algorithm.view().takes_negative_weights()
-        };
         Needs {
             shape: Shape::Edges,
             weights: readers().any(|view| !view.filters.unweighted),
-            negative_weights: readers().all(copes_with_negative),
+            negative_weights: readers()
+                .all(|view| copes_with_negative(&view.algorithm, &view.filters)),
             times: readers().any(|view| self.tables[view.table].window.is_some()),
             threads,
         }
     }
+}
+
+fn copes_with_negative(algorithm: &Algorithm, filters: &Filters) -> bool {
+    let hidden = filters.unweighted || filters.min_weight.is_some_and(|least| least >= 0.0);
+    hidden || algorithm.view().takes_negative_weights()
 }

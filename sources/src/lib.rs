@@ -23,5 +23,7 @@ pub use stream::{Batch, DeadLetter, Positions, Share, SourceConfig, Stream};
 
 /// The longest id, key or label, in bytes.
 pub const MAX_ID_BYTES: usize = 4 << 10;
+/// The most numbers in a point or a node's features.
+pub const MAX_DIMENSIONS: usize = 16_000;
 /// The longest record, in bytes.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;

@@ -15,6 +15,8 @@ pub enum Shape {
     Seeds,
     /// `src` is an id, and `dst` the second column or empty.
     Ids,
+    /// `src` is an id, and `vector` its numbers. An empty `src` stands for the next row number.
+    Vectors,
 }
 
 /// What the run needs from the records.
@@ -144,6 +146,23 @@ pub struct ReadOptions {
     /// The column or field whose value names one parallel edge
     #[arg(long, value_name = "FIELD")]
     pub key: Option<String>,
+    /// Points and features: the id's field, or its column by name or by number from 1
+    #[arg(long, value_name = "FIELD")]
+    #[serde(deserialize_with = "name_or_number")]
+    pub id: Option<String>,
+    /// Points and features: no column is an id, so rows are numbered from 0
+    #[arg(long, conflicts_with = "id")]
+    pub no_id: bool,
+    /// Points and features: columns to leave out, by name or by number from 1
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[serde(deserialize_with = "names_or_numbers")]
+    pub ignore: Vec<String>,
+    /// Points and features: the column or field that lists the numbers
+    #[arg(long, value_name = "FIELD")]
+    pub vector: Option<String>,
+    /// Points and features: how many numbers each has [default: told from the file]
+    #[arg(long, value_name = "N")]
+    pub dimensions: Option<usize>,
     /// Keep only matching records; repeat it for more values or fields
     #[arg(long = "where", value_name = "FIELD=VALUE")]
     #[serde(rename = "where", with = "filter_table")]
@@ -234,6 +253,15 @@ impl Column {
         Self::Key,
     ];
 
+    /// The option that names the field with this role.
+    pub(crate) fn option(self, shape: Shape) -> &'static str {
+        match (self, shape) {
+            (Self::Src, Shape::Vectors) => "id",
+            (Self::Dst, Shape::Vectors) => "vector",
+            _ => self.name(),
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         ["src", "dst", "weight", "time", "op", "key", "_"][self as usize]
     }
@@ -261,6 +289,15 @@ impl Listed {
             Self::List(items) => items.into_iter().flat_map(Self::into_texts).collect(),
         }
     }
+}
+
+fn name_or_number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    let given = Option::<Listed>::deserialize(from)?;
+    Ok(given.map(|given| given.into_texts().join(",")))
+}
+
+fn names_or_numbers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    Listed::deserialize(from).map(Listed::into_texts)
 }
 
 /// Reads `columns` as a list, or as the flag's `src,dst,weight`.

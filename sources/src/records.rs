@@ -33,6 +33,8 @@ pub struct Record<'a> {
     pub key: Option<&'a str>,
     /// Microseconds since 1970.
     pub time: Option<i64>,
+    /// The numbers of a point, or a node's features.
+    pub vector: &'a [f32],
 }
 
 impl<'a> Record<'a> {
@@ -45,6 +47,7 @@ impl<'a> Record<'a> {
             weight: 1.0,
             key: None,
             time: None,
+            vector: &[],
         }
     }
 }
@@ -65,6 +68,9 @@ pub struct Records {
     ops: Vec<Op>,
     weights: Vec<f64>,
     times: Vec<i64>,
+    /// The vectors back to back, and where each ends.
+    values: Vec<f32>,
+    vector_ends: Vec<usize>,
 }
 
 impl Records {
@@ -113,6 +119,12 @@ impl Records {
                 .get(index)
                 .copied()
                 .filter(|&time| time != NO_TIME),
+            vector: self.vector_ends.get(index).map_or(&[], |&end| {
+                let start = index
+                    .checked_sub(1)
+                    .map_or(0, |before| self.vector_ends[before]);
+                &self.values[start..end]
+            }),
         }
     }
 
@@ -152,6 +164,11 @@ impl Records {
             record.time.unwrap_or(NO_TIME),
             NO_TIME,
         );
+        if !record.vector.is_empty() {
+            self.vector_ends.resize(index, self.values.len());
+            self.values.extend_from_slice(record.vector);
+            self.vector_ends.push(self.values.len());
+        }
         if !key.is_empty() {
             self.text.push_str(key);
         }

@@ -1,4 +1,4 @@
-//! The seeds or sources of one view, as a table that records change.
+//! The anchors of one view, as a table that records change.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use graphtide_algorithms::Name;
 use graphtide_sources::{Op, Record, Shape};
 
+use super::vectors::Vectors;
 use crate::views::Payload;
 
 /// One record's claim that a node has a label. A claim without a key has the empty key.
@@ -18,6 +19,8 @@ struct Claim {
 
 pub struct Anchors {
     shape: Shape,
+    /// Holds everything, if the shape is vectors.
+    vectors: Vectors,
     claims: HashMap<Name, BTreeMap<Claim, f64>>,
     /// The node and label that each key claims.
     keys: HashMap<Name, (Name, Name)>,
@@ -31,6 +34,7 @@ impl Anchors {
     pub fn new(shape: Shape, withheld: HashSet<Name>) -> Self {
         Self {
             shape,
+            vectors: Vectors::default(),
             claims: HashMap::default(),
             keys: HashMap::default(),
             withheld,
@@ -41,6 +45,9 @@ impl Anchors {
     /// An insert or set gives the node that label and weight. A delete without a label takes all
     /// the node's labels.
     pub fn apply(&mut self, record: Record<'_>) {
+        if self.shape == Shape::Vectors {
+            return self.vectors.apply(record);
+        }
         let (node, key) = (
             Name::from(record.src),
             Name::from(record.key.unwrap_or_default()),
@@ -97,6 +104,7 @@ impl Anchors {
             .map(|(claim, &weight)| Payload {
                 label: claim.label.clone(),
                 weight: weight.into(),
+                ..Payload::default()
             })
             .collect();
         payloads.dedup_by(|later, first| later.label == first.label);
@@ -105,19 +113,21 @@ impl Anchors {
 
     /// Records that rebuild the table.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        self.claims.iter().flat_map(|(node, claims)| {
+        let claims = self.claims.iter().flat_map(|(node, claims)| {
             claims.iter().map(|(claim, &weight)| Record {
                 weight,
                 key: Some(claim.key.as_str()).filter(|key| !key.is_empty()),
                 ..Record::new(Op::Insert, node.as_str(), claim.label.as_str())
             })
-        })
+        });
+        claims.chain(self.vectors.records())
     }
 
     /// A few of the nodes that the view sees.
     pub fn sample(&self) -> Vec<Name> {
         self.claims
             .keys()
+            .chain(self.vectors.ids())
             .filter(|node| !self.withheld.contains(node))
             .take(3)
             .cloned()
@@ -126,7 +136,7 @@ impl Anchors {
 
     /// The net change since the last call.
     pub fn take_updates(&mut self) -> Vec<(Name, Payload, isize)> {
-        let mut updates = Vec::new();
+        let mut updates = self.vectors.take_updates();
         for (node, old) in std::mem::take(&mut self.before)
             .into_iter()
             .filter(|(node, _)| !self.withheld.contains(node))

@@ -1,9 +1,11 @@
 //! The dataflow of a blueprint, driven one epoch at a time from worker 0.
 
 mod anchors;
+mod derived;
 mod launch;
 mod publisher;
 mod restore;
+mod vectors;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -27,6 +29,8 @@ use crate::http::explorer::{Explorer, Question, Reply};
 use crate::table::{self, Batch, Census, Gauge, Round};
 use crate::views::{Inputs, Payload};
 use publisher::Produced;
+
+const ANCHORS_IN_BATCH: usize = 1 << 14;
 
 /// What one epoch did.
 #[derive(Clone)]
@@ -77,6 +81,9 @@ pub struct Engine<'a> {
     view_probes: Vec<ProbeHandle<u64>>,
     /// By table and filters.
     explorers: Vec<(usize, &'a Filters, Explorer)>,
+    /// The views whose edges other tables read, with those edges.
+    derived: Vec<(usize, Rc<RefCell<Produced>>)>,
+    derived_probe: ProbeHandle<u64>,
     epoch: u64,
     records: usize,
     elapsed: Duration,
@@ -89,6 +96,7 @@ impl<'a> Engine<'a> {
         let produced: Vec<Rc<_>> = blueprint.views.iter().map(|_| Rc::default()).collect();
         let view_probes: Vec<_> = produced.iter().map(|_| ProbeHandle::new()).collect();
         let (mut inlets, mut explorers) = (Vec::new(), Vec::new());
+        let (mut derived, derived_probe) = (Vec::new(), ProbeHandle::new());
         worker.dataflow(|scope| {
             for (index, settings) in blueprint.tables.iter().enumerate() {
                 let (input, rounds) = scope.new_input();
@@ -96,11 +104,12 @@ impl<'a> Engine<'a> {
                 table.graph.nodes.clone().probe_with(&probe);
                 let mut graphs: Vec<(&Filters, Graph)> = Vec::new();
                 let given = table.anchors.into_iter().zip(table.restored);
-                for ((plan, (anchors, restored)), (produced, view_probe)) in blueprint
+                for (number, ((plan, (anchors, restored)), (produced, view_probe))) in blueprint
                     .views
                     .iter()
                     .zip(given)
                     .zip(produced.iter().zip(&view_probes))
+                    .enumerate()
                 {
                     if plan.table != index {
                         continue;
@@ -126,6 +135,12 @@ impl<'a> Engine<'a> {
                         },
                         &mut publisher,
                     );
+                    if let Some(edges) = publisher.edges.filter(|_| blueprint.is_feeder(number)) {
+                        derived.push((
+                            number,
+                            derived::publish(&table.graph, edges, &derived_probe),
+                        ));
+                    }
                 }
                 inlets.push(Inlet {
                     input,
@@ -144,6 +159,8 @@ impl<'a> Engine<'a> {
             probe,
             view_probes,
             explorers,
+            derived,
+            derived_probe,
             epoch: 0,
             records: 0,
             elapsed: Duration::ZERO,
@@ -180,10 +197,12 @@ impl<'a> Engine<'a> {
 
     /// Adds net changes to a view's anchors to the open epoch.
     pub fn anchor(&mut self, view: usize, updates: Vec<(Name, Payload, isize)>) {
-        if !updates.is_empty() {
+        let mut updates = updates.into_iter();
+        while updates.len() > 0 {
+            let batch = updates.by_ref().take(ANCHORS_IN_BATCH).collect();
             self.queue(
                 self.blueprint.views[view].table,
-                Batch::Anchors(view, updates),
+                Batch::Anchors(view, batch),
             );
         }
     }
@@ -203,13 +222,11 @@ impl<'a> Engine<'a> {
     /// Ends the open epoch and waits for every view.
     pub fn close_epoch(&mut self) -> Epoch {
         let (started, number) = (Instant::now(), self.epoch);
-        self.epoch += 1;
-        for inlet in &mut self.inlets {
-            if !inlet.waiting.is_empty() {
-                inlet.send(number);
-            }
-            inlet.input.advance_to(self.epoch);
-        }
+        let earlier = self.elapsed;
+        self.close_inlets(false);
+        self.feed_derived();
+        self.close_inlets(true);
+        (self.epoch, self.elapsed) = (number + 1, earlier);
         let mut ready = vec![None; self.view_probes.len()];
         self.worker.step_or_park_while(None, || {
             for (ready, probe) in ready.iter_mut().zip(&self.view_probes) {
@@ -264,6 +281,18 @@ impl<'a> Engine<'a> {
             .find(|(table, filters, _)| (*table, *filters) == (plan.table, &plan.filters))
             .expect("the blueprint is explored");
         (self.epoch - 1, explorer.ask(self.worker, question))
+    }
+
+    /// Ends the open epoch for the tables that views feed, or else for the others.
+    fn close_inlets(&mut self, are_fed: bool) {
+        for (inlet, table) in self.inlets.iter_mut().zip(&self.blueprint.tables) {
+            if table.feeders.is_empty() != are_fed {
+                if !inlet.waiting.is_empty() {
+                    inlet.send(self.epoch);
+                }
+                inlet.input.advance_to(self.epoch + 1);
+            }
+        }
     }
 
     /// The number that the open epoch will have.

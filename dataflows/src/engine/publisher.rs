@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use graphtide_algorithms::Collection;
 use graphtide_algorithms::operators::Operator;
+use graphtide_algorithms::{Collection, Edge};
 use graphtide_sinks::{Rows, Schema, Value};
 use timely::dataflow::ProbeHandle;
 
@@ -24,7 +24,8 @@ pub struct Publisher<'scope> {
     schema: Schema,
     produced: Rc<RefCell<Produced>>,
     probe: ProbeHandle<u64>,
-    scope: std::marker::PhantomData<Figures<'scope>>,
+    /// Where a view that makes a graph leaves its edges.
+    pub edges: Option<Collection<'scope, Edge>>,
 }
 
 impl<'scope> Publisher<'scope> {
@@ -37,7 +38,7 @@ impl<'scope> Publisher<'scope> {
             schema,
             produced,
             probe,
-            scope: std::marker::PhantomData,
+            edges: None,
         }
     }
 

@@ -3,6 +3,7 @@
 use graphtide_sinks::{Row, Rows, Value};
 
 use super::Engine;
+use super::derived::FIRST_DERIVED;
 use crate::failure::Result;
 use crate::table::{Batch, Dumped};
 use crate::views::Restored;
@@ -74,6 +75,7 @@ impl Engine<'_> {
                 .dumped
                 .take()
                 .into_iter()
+                .filter(|(source, _)| *source < Some(FIRST_DERIVED))
                 .try_for_each(&mut visit)?;
         }
         Ok(())

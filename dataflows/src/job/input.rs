@@ -64,11 +64,15 @@ impl Input {
     }
 
     /// Feeds and closes the next epoch, if there is one.
-    pub fn next_epoch(&mut self, engine: &mut Engine) -> Result<Option<Epoch>> {
+    pub fn next_epoch(
+        &mut self,
+        engine: &mut Engine,
+        seedings: &mut [Seeding],
+    ) -> Result<Option<Epoch>> {
         if !std::mem::replace(&mut self.loaded, true) {
             self.bar.set_message("reading");
             while let Some(records) = self.edges.next() {
-                engine.feed(EDGES, records?);
+                feed(engine, seedings, records?);
                 show(&self.bar, &self.edges);
             }
             self.bar.set_message("computing");
@@ -76,7 +80,7 @@ impl Input {
                 self.bar
                     .enable_steady_tick(std::time::Duration::from_millis(200));
             }
-            let epoch = engine.close_epoch();
+            let epoch = close(engine, seedings);
             self.bar.set_message("updating");
             return Ok(Some(epoch));
         }
@@ -102,10 +106,10 @@ impl Input {
                 show(&self.bar, reader);
             }
             let end = batch.len().min(fed.saturating_add(wanted));
-            engine.feed(EDGES, batch.slice(*fed..end));
+            feed(engine, seedings, batch.slice(*fed..end));
             wanted -= end - std::mem::replace(fed, end);
         }
-        Ok((wanted < *epoch_size).then(|| engine.close_epoch()))
+        Ok((wanted < *epoch_size).then(|| close(engine, seedings)))
     }
 
     /// Says how the files were read.
@@ -118,6 +122,24 @@ impl Input {
             .chain(updates)
             .collect()
     }
+}
+
+/// Points go to their view's anchors, and the engine only counts them.
+fn feed(engine: &mut Engine, seedings: &mut [Seeding], records: Records) {
+    for seeding in seedings
+        .iter_mut()
+        .filter(|seeding| seeding.source == Some(EDGES))
+    {
+        seeding.apply(&records);
+    }
+    engine.feed(EDGES, records);
+}
+
+fn close(engine: &mut Engine, seedings: &mut [Seeding]) -> Epoch {
+    seedings
+        .iter_mut()
+        .for_each(|seeding| _ = seeding.flush(engine));
+    engine.close_epoch()
 }
 
 fn show(bar: &ProgressBar, reader: &FileReader) {

@@ -12,14 +12,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use graphtide_algorithms::ClusterIds;
-use graphtide_sources::ReadOptions;
+use graphtide_sources::{Needs, ReadOptions, Shape};
 
 use crate::blueprint::{Blueprint, GraphOptions, SourceId};
 use crate::cluster::ClusterOptions;
 use crate::engine;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::http::HttpOptions;
-use crate::pipeline::Seeding;
+use crate::pipeline::{Seeding, settle_dimensions};
 use crate::side_files::SideFiles;
 use crate::views::{Algorithm, AnchorSpec};
 use delivery::{Delivery, OutputOptions};
@@ -65,8 +65,17 @@ pub struct Job {
     cluster: ClusterOptions,
 }
 
+/// What the view needs from the files or topics given as EDGES.
+fn needs(blueprint: &Blueprint) -> Needs {
+    let view = blueprint.views[VIEW].algorithm.view();
+    match view.anchors().filter(|_| view.makes_graph()) {
+        Some(spec) => Seeding::needs(spec.shape),
+        None => blueprint.needs(EDGES, crate::cluster::cores()),
+    }
+}
+
 impl Job {
-    pub fn run(mut self, name: &str, algorithm: Algorithm) -> Result<()> {
+    pub fn run(mut self, name: &str, mut algorithm: Algorithm) -> Result<()> {
         self.graph.type_ends(&mut self.read);
         let anchors = algorithm.view().anchors().map(|spec| {
             [
@@ -103,11 +112,13 @@ impl Job {
             return engine::follow(network, blueprint);
         }
 
+        self.settle_dimensions(&mut algorithm, &mut blueprint)?;
         let view = algorithm.view();
         let mut delivery = Delivery::open(&self.output, view.schema())?;
         let mut seedings = Vec::new();
         if let Some(spec) = view.anchors() {
-            let mut seeding = self.seeding(&spec, None, &mut delivery)?;
+            let mut seeding =
+                self.seeding(&spec, view.makes_graph().then_some(EDGES), &mut delivery)?;
             if let Some(path) = spec.source {
                 read_all(
                     path.into(),
@@ -118,7 +129,7 @@ impl Job {
             }
             seedings.push(seeding);
         }
-        let mut input = Input::open(&self, blueprint.needs(EDGES, crate::cluster::cores()))?;
+        let mut input = Input::open(&self, needs(&blueprint))?;
         blueprint.tables[0].undirected |= input.declared_undirected();
         let serving = self
             .http
@@ -127,10 +138,7 @@ impl Job {
             .transpose()?;
         let network = self.cluster.lead(&blueprint, &job)?;
         engine::lead(network, blueprint, move |engine| {
-            seedings
-                .iter_mut()
-                .for_each(|seeding| _ = seeding.flush(engine));
-            while let Some(epoch) = input.next_epoch(engine)? {
+            while let Some(epoch) = input.next_epoch(engine, &mut seedings)? {
                 serving
                     .iter()
                     .for_each(|serving| serving.publish(engine, &epoch));
@@ -142,6 +150,35 @@ impl Job {
             delivery.finish(engine, &seedings, input.finish())?;
             serving.map_or(Ok(()), |serving| serving.until_stopped(engine))
         })
+    }
+
+    /// Finds out how many numbers the view's points or features have, if it has any.
+    fn settle_dimensions(
+        &mut self,
+        algorithm: &mut Algorithm,
+        blueprint: &mut Blueprint,
+    ) -> Result<()> {
+        let view = algorithm.view();
+        let Some(spec) = view.anchors().filter(|spec| spec.shape == Shape::Vectors) else {
+            return Ok(());
+        };
+        let dimensions = match spec.source {
+            Some(_) if view.makes_graph() => {
+                let hint = "give the file without an option, in place of EDGES";
+                return Err(Failure::Usage(format!(
+                    "--{}s is for pipelines\nhint: {hint}",
+                    spec.noun
+                )));
+            }
+            Some(path) => settle_dimensions(&[path.into()], &mut self.like_edges(&spec.read))?,
+            // Points that are read once, and are all there is, need only agree with the first.
+            None if self.updates.is_none() && !self.is_stream() => return Ok(()),
+            None => settle_dimensions(&self.edges, &mut self.read)?,
+        };
+        self.read.dimensions = Some(dimensions);
+        algorithm.set_dimensions(dimensions);
+        blueprint.views[VIEW].algorithm = algorithm.clone();
+        Ok(())
     }
 
     /// The view's anchors so far, without those that `delivery` is to be judged on.
@@ -163,6 +200,13 @@ impl Job {
 
     /// Adds the options that concern every file of the run.
     fn like_edges(&self, read: &ReadOptions) -> ReadOptions {
-        self.side_files.options(read, &self.read)
+        ReadOptions {
+            id: self.read.id.clone(),
+            no_id: self.read.no_id,
+            ignore: self.read.ignore.clone(),
+            vector: self.read.vector.clone(),
+            dimensions: self.read.dimensions,
+            ..self.side_files.options(read, &self.read)
+        }
     }
 }

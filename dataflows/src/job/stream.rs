@@ -14,7 +14,7 @@ use graphtide_sources::{
 use super::delivery::Delivery;
 use super::{EDGES, Job};
 use crate::blueprint::Blueprint;
-use crate::cluster::{cores, supervisor};
+use crate::cluster::supervisor;
 use crate::engine::Engine;
 use crate::failure::{Failure, Result};
 use crate::http::Feed;
@@ -52,7 +52,7 @@ impl Job {
                 .any(|edges| topic(edges, &self.read).is_some())
     }
 
-    pub(super) fn run_stream(self, name: &str, algorithm: Algorithm) -> Result<()> {
+    pub(super) fn run_stream(mut self, name: &str, mut algorithm: Algorithm) -> Result<()> {
         if self.updates.is_some() {
             return Err(Failure::Usage("--updates cannot follow a stream, which has no end\nhint: give that file among the EDGES".into()));
         }
@@ -77,7 +77,7 @@ impl Job {
             edge_sources,
             ClusterIds::Sticky,
         )?;
-        let needs = blueprint.needs(EDGES, cores());
+        let needs = super::needs(&blueprint);
 
         let reads_files = !files.is_empty() && !files.iter().any(|path| is_pipe(path));
         let fingerprint = format!(
@@ -85,6 +85,9 @@ impl Job {
             self.read,
             topics.iter().map(|topic| &topic.topic).collect::<Vec<_>>()
         );
+        if self.cluster.leads() {
+            self.settle_dimensions(&mut algorithm, &mut blueprint)?;
+        }
         let mut sources: Vec<_> = (!files.is_empty())
             .then(|| self.files("edges", files, self.read.clone(), needs, OnReplace::Stop))
             .into_iter()
@@ -93,7 +96,16 @@ impl Job {
             Source::configured(&topic.topic.clone(), SourceConfig::Kafka(topic), needs)
         }));
         let spec = algorithm.view().anchors();
+        let makes_graph = algorithm.view().makes_graph();
+        if makes_graph && sources.len() > 1 {
+            return Err(Failure::Usage(format!(
+                "{name} reads files or one topic, not several"
+            )));
+        }
         let anchors = spec.as_ref().and_then(|spec| {
+            if makes_graph {
+                return Some(EDGES);
+            }
             let (path, needs) = (spec.source?, Seeding::needs(spec.shape));
             sources.push(self.files(
                 path,

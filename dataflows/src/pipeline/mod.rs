@@ -7,6 +7,7 @@
 mod check;
 mod config;
 mod control;
+mod dimensions;
 mod durable;
 mod launch;
 mod outlet;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 pub use check::Check;
+pub use dimensions::settle_dimensions;
 pub use durable::Observer;
 pub use launch::{Leader, Receipts, follow};
 pub use outlet::{Closed, Outlet};

@@ -1,10 +1,11 @@
-//! The seeds or sources of one view, on their way into the engine.
+//! The anchors of one view, on their way into the engine.
 
 use foldhash::HashSet;
 use graphtide_algorithms::Name;
 use graphtide_sources::{Needs, Op, Record, Records, Shape};
 
 use crate::blueprint::SourceId;
+use crate::cluster::cores;
 use crate::engine::{Anchors, Engine};
 use crate::failure::{Failure, Result};
 use crate::views::AnchorSpec;
@@ -49,7 +50,7 @@ impl Seeding {
             weights: true,
             negative_weights: true,
             times: false,
-            threads: 1,
+            threads: if shape == Shape::Vectors { cores() } else { 1 },
         }
     }
 
@@ -71,7 +72,7 @@ impl Seeding {
     /// Anchors that all miss the graph are a mistake, usually in how ids are written.
     pub fn require_one_in_graph(&self, engine: &Engine) -> Result<()> {
         let census = engine.census(self.view);
-        if census.anchored[..].get(self.view) == Some(&true) {
+        if census.anchored[..].get(self.view) == Some(&true) || engine.makes_graph(self.view) {
             return Ok(());
         }
         let examples = |ids: &[Name]| match ids {

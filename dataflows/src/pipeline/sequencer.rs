@@ -306,7 +306,8 @@ impl<'a, 'w, O: Outlet> Sequencer<'a, 'w, O> {
             .iter_mut()
             .filter(|seeding| seeding.source == Some(source))
             .for_each(|seeding| seeding.apply(&records));
-        if self.plan.sources[source].needs.shape == Shape::Edges {
+        // No table reads vectors, but they count among the epoch's records.
+        if let Shape::Edges | Shape::Vectors = self.plan.sources[source].needs.shape {
             self.engine.feed(source, records);
         }
         Ok(())

@@ -161,6 +161,7 @@ impl Manifest {
                 (&old.options, &old.filters) == (&view.options, &view.filters)
                     && reading(&stored.tables[old.table]) == reading(&self.tables[view.table])
                     && stored.consumed_by(old.table, &consumed) == wanted
+                    && stored.feeders(old.table) == self.feeders(view.table)
             }));
             inheritance.keeps_ids.push(old.is_some_and(|old| {
                 ["algorithm", "cluster_ids"]
@@ -170,6 +171,14 @@ impl Manifest {
             self.views[index].id = old.map_or(view.id, |old| old.id);
         }
         Ok(inheritance)
+    }
+
+    /// The options of the views that feed a table.
+    fn feeders(&self, table: usize) -> Vec<&Value> {
+        let feeders = self.tables[table].feeders.iter();
+        feeders
+            .map(|feeder| &self.views[feeder.view].options)
+            .collect()
     }
 
     /// The sources of a table that have given records.

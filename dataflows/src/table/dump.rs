@@ -97,12 +97,10 @@ async fn with_names(chunk: &[Entry<'_>], dictionary: &Dictionary, peers: &Peers)
             .entry(key.map(|key| key.0))
             .or_default()
             .push(Record {
-                op: Op::Insert,
-                src: name(pair.src),
-                dst: name(pair.dst),
                 weight,
                 key: key.map(|key| key.1.as_str()),
                 time,
+                ..Record::new(Op::Insert, name(pair.src), name(pair.dst))
             });
     }
     by_source.into_iter().collect()

@@ -25,6 +25,10 @@ impl<'scope> Inputs<'scope> {
 }
 
 impl IdOptions {
+    pub fn style(&self, inputs: &Inputs<'_>) -> ClusterIds {
+        self.cluster_ids.unwrap_or(inputs.default_ids)
+    }
+
     /// Each node with the id of its cluster at one `level`, which is 0 in a view without levels.
     pub fn ids<'scope>(
         &self,
@@ -32,11 +36,10 @@ impl IdOptions {
         level: u32,
         clusters: Collection<'scope, (Node, Node)>,
     ) -> Collection<'scope, (Node, Name)> {
-        let style = self.cluster_ids.unwrap_or(inputs.default_ids);
         cluster_ids(
             &inputs.graph,
             clusters,
-            style,
+            self.style(inputs),
             Some(inputs.restored_ids(level)),
         )
     }

@@ -1,5 +1,5 @@
 use clap::Args;
-use graphtide_algorithms::named;
+use graphtide_algorithms::{Collection, Edge, Graph, named};
 use graphtide_sinks::{Schema, Value};
 use serde::{Deserialize, Serialize};
 
@@ -23,18 +23,19 @@ impl View for Edges {
         Inputs { graph, .. }: Inputs<'scope>,
         publisher: &mut Publisher<'scope>,
     ) {
-        let rows = named(
-            &graph,
-            graph
-                .edges
-                .clone()
-                .consolidate()
-                .map(|edge| (edge.dst, (edge.src, edge.weight))),
-        );
-        let rows = named(
-            &graph,
-            rows.map(|(dst, (src, weight))| (src, (dst, weight))),
-        );
+        Self::publish(&graph, graph.edges.clone().consolidate(), publisher);
+    }
+}
+
+impl Edges {
+    /// Publishes edges between the nodes of `graph`. If that is undirected, the lesser id is first.
+    pub fn publish<'scope>(
+        graph: &Graph<'scope>,
+        edges: Collection<'scope, Edge>,
+        publisher: &mut Publisher<'scope>,
+    ) {
+        let rows = named(graph, edges.map(|edge| (edge.dst, (edge.src, edge.weight))));
+        let rows = named(graph, rows.map(|(dst, (src, weight))| (src, (dst, weight))));
         let undirected = graph.undirected;
         publisher.rows(rows, move |(src, (dst, weight)), push| {
             let (src, dst) = if undirected && dst < src {
@@ -44,5 +45,17 @@ impl View for Edges {
             };
             push(&[text(src), text(dst), Value::Float(weight.0)]);
         });
+    }
+
+    pub(super) fn publish_directed<'scope>(
+        graph: &Graph<'scope>,
+        edges: Collection<'scope, Edge>,
+        publisher: &mut Publisher<'scope>,
+    ) {
+        let directed = Graph {
+            undirected: false,
+            ..graph.clone()
+        };
+        Self::publish(&directed, edges, publisher);
     }
 }

@@ -6,13 +6,18 @@ mod affinity;
 mod clustering;
 mod components;
 mod edges;
+mod knn;
 mod labels;
 mod objectives;
 mod pagerank;
+mod personas;
 mod ppr;
+mod propagate;
+mod similar;
+mod triangles;
 
 use clap::Subcommand;
-use graphtide_algorithms::{ClusterIds, Collection, Figure, Graph, Name, Node, Real};
+use graphtide_algorithms::{ClusterIds, Collection, Figure, Graph, Name, Node, Real, Vector};
 use graphtide_sinks::{Column, Kind, Schema, Value};
 use graphtide_sources::{ReadOptions, Shape};
 use serde::{Deserialize, Serialize};
@@ -41,6 +46,16 @@ pub enum Algorithm {
     Modularity(objectives::Clustering<graphtide_algorithms::Modularity>),
     /// Clusters from edges that attract and repel: node,cluster
     Correlation(objectives::Clustering<graphtide_algorithms::Correlation>),
+    /// Overlapping communities, by splitting each node into personas: node,cluster
+    Personas(personas::PersonasView),
+    /// Triangles and local clustering coefficients: node,triangles,coefficient
+    Triangles(triangles::TrianglesView),
+    /// The most similar nodes that are not yet neighbours: node,other,score
+    Similar(similar::SimilarView),
+    /// Features smoothed over the graph, as input for a model: node,hop,f0,f1,...
+    Propagate(propagate::PropagateView),
+    /// The nearest neighbours of points, read in place of EDGES: src,dst,weight
+    Knn(knn::KnnView),
     /// The graph itself, as the algorithms see it: src,dst,weight
     Edges(Edges),
 }
@@ -56,7 +71,19 @@ impl Algorithm {
             Self::Coconductance(view) => view,
             Self::Modularity(view) => view,
             Self::Correlation(view) => view,
+            Self::Personas(view) => view,
+            Self::Triangles(view) => view,
+            Self::Similar(view) => view,
+            Self::Propagate(view) => view,
+            Self::Knn(view) => view,
             Self::Edges(view) => view,
+        }
+    }
+
+    /// Tells a view whose anchors are vectors how many numbers each has, for its columns.
+    pub fn set_dimensions(&mut self, dimensions: usize) {
+        if let Self::Propagate(view) = self {
+            view.width = dimensions;
         }
     }
 }
@@ -71,6 +98,11 @@ pub trait View {
     }
 
     fn takes_negative_weights(&self) -> bool {
+        false
+    }
+
+    /// Whether it reads its anchors in place of edges, and makes edges that other views may read.
+    fn makes_graph(&self) -> bool {
         false
     }
 
@@ -92,6 +124,13 @@ pub struct Inputs<'scope> {
     pub default_ids: ClusterIds,
 }
 
+impl<'scope> Inputs<'scope> {
+    fn vectors(&self) -> Collection<'scope, (Node, Vector)> {
+        let anchors = self.anchors.clone();
+        anchors.map(|(node, payload)| (node, payload.vector))
+    }
+}
+
 /// A stored row of a view that has a cluster column.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Restored {
@@ -100,7 +139,8 @@ pub struct Restored {
     pub id: Name,
 }
 
-/// Anchors are the ids that a view is told about apart from the edges: its seeds or sources.
+/// Anchors are the ids that a view is told about apart from the edges: its seeds, sources, points
+/// or features.
 pub struct AnchorSpec<'a> {
     /// What users call one.
     pub noun: &'static str,
@@ -115,11 +155,33 @@ pub struct AnchorSpec<'a> {
     pub validate: Option<&'a std::path::Path>,
 }
 
+impl<'a> AnchorSpec<'a> {
+    fn sources(source: Option<&'a str>, listed: &'a [String]) -> Self {
+        Self {
+            noun: "source",
+            shape: Shape::Ids,
+            source,
+            read: ReadOptions::default(),
+            listed,
+            validate: None,
+        }
+    }
+
+    fn vectors(noun: &'static str, source: Option<&'a str>) -> Self {
+        Self {
+            noun,
+            shape: Shape::Vectors,
+            ..Self::sources(source, &[])
+        }
+    }
+}
+
 /// What an anchor says about its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Payload {
     pub label: Name,
     pub weight: Real,
+    pub vector: Vector,
 }
 
 /// Figures about a view's whole result.

@@ -1,7 +1,6 @@
 use clap::Args;
 use graphtide_algorithms::{Ppr, named, ppr};
 use graphtide_sinks::{Schema, Value};
-use graphtide_sources::{ReadOptions, Shape};
 use serde::{Deserialize, Serialize};
 
 use super::{AnchorSpec, Inputs, View, schema, text};
@@ -44,15 +43,7 @@ impl View for PprView {
     }
 
     fn anchors(&self) -> Option<AnchorSpec<'_>> {
-        let (source, read) = (self.sources.as_deref(), ReadOptions::default());
-        (!self.all_sources).then(|| AnchorSpec {
-            noun: "source",
-            shape: Shape::Ids,
-            source,
-            read,
-            listed: &self.source,
-            validate: None,
-        })
+        (!self.all_sources).then(|| AnchorSpec::sources(self.sources.as_deref(), &self.source))
     }
 
     fn build<'scope>(

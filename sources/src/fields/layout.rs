@@ -1,5 +1,6 @@
 //! Which field of a row plays which part.
 
+use super::Numbers;
 use super::names::{END_PAIRS, is_usual_name, same_name, usual_names};
 use crate::error::{quote, quote_all};
 use crate::{Column, DecimalMark, Error, Needs, ReadOptions, Shape};
@@ -12,6 +13,8 @@ pub struct Layout {
     pub filters: Vec<(usize, Vec<String>)>,
     /// How to read a number such as `1,234`.
     pub decimal: DecimalMark,
+    /// Where the numbers of a point are.
+    pub numbers: Numbers,
 }
 
 impl Layout {
@@ -25,6 +28,7 @@ impl Layout {
             roles: Column::ROLES.map(|role| columns.iter().position(|&column| column == role)),
             filters: Vec::new(),
             decimal: options.decimal.unwrap_or(DecimalMark::Point),
+            numbers: Numbers::default(),
         };
         for role in Column::ROLES {
             if let Some(name) = options.name_of(role) {
@@ -123,9 +127,13 @@ impl Layout {
         self.roles[role as usize]
     }
 
+    pub(super) fn place(&mut self, role: Column, index: Option<usize>) {
+        self.roles[role as usize] = index;
+    }
+
     /// Whether the fields that a record of this shape cannot do without are placed.
     pub fn has_ends(&self, shape: Shape) -> bool {
-        self.index(Column::Src).is_some()
+        (shape == Shape::Vectors || self.index(Column::Src).is_some())
             && (shape == Shape::Ids || self.index(Column::Dst).is_some())
     }
 
@@ -140,6 +148,7 @@ impl Layout {
             .into_iter()
             .any(|role| needed(role) && self.index(role) == Some(index))
             || self.filters.iter().any(|(field, _)| *field == index)
+            || matches!(&self.numbers, Numbers::Columns(columns) if columns.binary_search(&index).is_ok())
     }
 
     fn is_free(&self, index: usize) -> bool {
@@ -159,7 +168,7 @@ impl Layout {
             let part = match (role, needs.shape) {
                 (Some(Column::Src), Shape::Seeds | Shape::Ids) => "node",
                 (Some(Column::Dst), Shape::Seeds | Shape::Ids) => "label",
-                (role, _) => role.map_or("filter", Column::name),
+                (role, _) => role.map_or("filter", |role| role.option(needs.shape)),
             };
             if self.reads(index, needs) {
                 used.push(format!("{part} = {name}"));
@@ -184,6 +193,7 @@ pub fn unknown_ends(names: &[String], shape: Shape) -> Error {
             "are the node and its label",
             "name them with --seed-node and --seed-label",
         ),
+        Shape::Vectors => ("lists the numbers", "name it with --vector"),
         Shape::Ids => ("holds the ids", "call that column \"node\""),
     };
     Error::usage(format!(

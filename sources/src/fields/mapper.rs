@@ -2,6 +2,7 @@
 
 use super::number::parse_weight;
 use super::time::{TimeReader, calendar};
+use super::vector::Dimensions;
 use super::{Layout, Row, Value};
 use crate::error::quote;
 use crate::format::Decoded;
@@ -13,7 +14,10 @@ const MAX_WEIGHT: f64 = 1e12;
 pub struct Mapper {
     pub options: ReadOptions,
     pub needs: Needs,
-    prefixes: [String; 2],
+    /// Whether a point must have an id, as where records come in no one order.
+    pub requires_ids: bool,
+    pub dimensions: Dimensions,
+    pub(super) prefixes: [String; 2],
     scale: f64,
     times: TimeReader,
 }
@@ -31,9 +35,15 @@ impl Mapper {
             .dst_type
             .as_deref()
             .filter(|_| needs.shape == Shape::Edges);
+        let mut own = options.clone();
+        if needs.shape == Shape::Vectors {
+            (own.src, own.dst) = (options.id.clone(), options.vector.clone());
+        }
         Ok(Self {
-            options: options.clone(),
+            options: own,
             needs,
+            requires_ids: false,
+            dimensions: Dimensions::new(options)?,
             prefixes: [prefix(options.src_type.as_deref())?, prefix(dst_type)?],
             scale,
             times: TimeReader::new(options)?,
@@ -56,6 +66,9 @@ impl Mapper {
         row: &impl Row,
         out: &mut Decoded,
     ) -> Result<(), Error> {
+        if self.needs.shape == Shape::Vectors {
+            return self.push_vector(op, key, layout, row, out);
+        }
         let key = match (key, layout.index(Column::Key)) {
             (None, Some(index)) => Some(check_key(row.get(index))?),
             _ => key,
@@ -109,7 +122,7 @@ impl Mapper {
         match self.needs.shape {
             Shape::Edges => true,
             Shape::Seeds => op != Op::Delete,
-            Shape::Ids => false,
+            Shape::Ids | Shape::Vectors => false,
         }
     }
 
@@ -121,7 +134,7 @@ impl Mapper {
                 "an edge needs both ends; --skip-bad passes over such records",
             ),
             Shape::Seeds => (["node", "label"], "a seed is a node and its label"),
-            Shape::Ids => (["id", "id"], "give one id a record"),
+            Shape::Ids | Shape::Vectors => (["id", "id"], "give one id a record"),
         };
         Error::new(format!(
             "the {} is missing or empty",
@@ -168,7 +181,7 @@ impl Mapper {
             Value::Text(text) => self.times.parse(text).map(Some),
             Value::Number(number) => self.times.parse(&number.to_string()).map(Some),
             Value::Time(micros) => self.times.check(micros).map(Some),
-            Value::Unfit(_) => Err(unfit(value, Column::Time)),
+            _ => Err(unfit(value, Column::Time)),
         }
     }
 }
@@ -201,14 +214,14 @@ fn field<'a>(layout: &Layout, row: &'a impl Row, role: Column) -> Value<'a> {
     }
 }
 
-fn matches(layout: &Layout, row: &impl Row) -> bool {
+pub(super) fn matches(layout: &Layout, row: &impl Row) -> bool {
     layout.filters.iter().all(|(index, wanted)| {
         let field = row.get(*index);
         wanted.iter().any(|value| match field {
             Value::Text(text) => value == text,
             Value::Number(number) => value.parse() == Ok(number),
             Value::Time(micros) => calendar(value) == Some(micros),
-            Value::Unfit(_) => false,
+            _ => false,
         })
     })
 }
@@ -240,7 +253,7 @@ pub fn check_key(value: Value<'_>) -> Result<&str, Error> {
 }
 
 #[inline(always)]
-fn id(value: Value<'_>, role: Column) -> Result<&str, Error> {
+pub(super) fn id(value: Value<'_>, role: Column) -> Result<&str, Error> {
     match value {
         Value::Text(text) if text.len() <= MAX_ID_BYTES => Ok(text),
         _ => Err(unfit(value, role)),
@@ -267,6 +280,7 @@ fn unfit(value: Value<'_>, role: Column) -> Error {
             "a time".into(),
             format!("choose another field with --{part}"),
         ),
+        Value::List(_) | Value::Numbers(_) => return unfit(Value::Unfit("a list"), role),
         Value::Unfit(what) => (
             what.into(),
             format!("choose another field with --{part}; a.b is the field b inside a"),
@@ -289,6 +303,12 @@ fn prefix(kind: Option<&str>) -> Result<String, Error> {
 }
 
 fn check_columns(options: &ReadOptions, shape: Shape) -> Result<(), Error> {
+    if shape == Shape::Vectors && !options.columns.is_empty() {
+        return Err(
+            Error::usage("--columns is for edges, not for points or features")
+                .hint("choose their columns with --id and --ignore"),
+        );
+    }
     for role in Column::ROLES {
         let count = options
             .columns

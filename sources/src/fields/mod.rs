@@ -5,6 +5,7 @@ mod mapper;
 mod names;
 mod number;
 mod time;
+mod vector;
 
 pub(crate) use layout::{Layout, unknown_ends};
 pub(crate) use mapper::{Mapper, check_key, op_of, parse_op};
@@ -12,6 +13,7 @@ pub(crate) use names::{is_usual_name, same_name, usual_names};
 pub(crate) use number::{evident_mark, is_number};
 
 pub(crate) use time::{MICROS_A_DAY, calendar};
+pub(crate) use vector::{Content, Numbers, sparse_pair};
 
 /// One field of a record.
 #[derive(Debug, Clone, Copy)]
@@ -22,6 +24,10 @@ pub(crate) enum Value<'a> {
     Number(f64),
     /// A typed time, in microseconds since 1970.
     Time(i64),
+    /// The text of a JSON list.
+    List(&'a str),
+    /// A typed list of numbers.
+    Numbers(&'a [f32]),
     /// Something that no part of a record can be, such as "a list".
     Unfit(&'static str),
 }

@@ -35,6 +35,9 @@ pub fn usual_names(role: Column, shape: Shape) -> Vec<&'static str> {
         (Column::Src | Column::Dst, Shape::Edges) => {
             END_PAIRS.iter().map(|pair| pair[role as usize]).collect()
         }
+        (Column::Src, Shape::Vectors) => vec!["id", "node", "nodeid", "__index_level_0__"],
+        (Column::Dst, Shape::Vectors) => vec!["vector", "embedding", "features", "values"],
+        (Column::Weight | Column::Time, Shape::Vectors) => vec![],
         (Column::Src, _) => NODES.to_vec(),
         (Column::Dst, _) => LABELS.to_vec(),
         (Column::Weight, _) => vec!["weight"],

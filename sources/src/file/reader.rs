@@ -10,7 +10,7 @@ use super::input::{Chunk, Input, Mode};
 use super::{ReadSummary, listing};
 use crate::fields::Mapper;
 use crate::format::{Decoded, RowCount};
-use crate::{Error, Needs, ReadOptions, Records};
+use crate::{Error, Needs, ReadOptions, Records, Shape};
 
 /// The records of files, folders or standard input, as batches in source order.
 ///
@@ -20,6 +20,7 @@ pub struct FileReader {
     /// `None` once the reader has finished or failed.
     events: Option<Receiver<Event>>,
     skip_bad: bool,
+    mapper: Arc<Mapper>,
     undirected: Option<bool>,
     bytes_read: Arc<AtomicU64>,
     total_bytes: Option<u64>,
@@ -50,9 +51,9 @@ impl FileReader {
         let files = listing::list(paths)?;
         let total_bytes = files.iter().map(|(_, size)| *size).sum();
         let bytes_read = Arc::new(AtomicU64::new(0));
-        let progress = bytes_read.clone();
+        let (progress, shared) = (bytes_read.clone(), mapper.clone());
         let mut inputs = files.into_iter().filter_map(move |(path, _)| {
-            Input::open(&path, &mapper, &progress, Mode::Once).transpose()
+            Input::open(&path, &shared, &progress, Mode::Once).transpose()
         });
         let first = inputs.next().transpose()?;
         let undirected = first.as_ref().and_then(|input| input.preamble.undirected);
@@ -66,12 +67,38 @@ impl FileReader {
         Ok(Self {
             events: Some(events),
             skip_bad: options.skip_bad,
+            mapper,
             undirected,
             bytes_read,
             total_bytes,
             rows_in_file: 0,
             summary: ReadSummary::default(),
         })
+    }
+
+    /// How many numbers the vectors in `paths` have, if there are any. It reads up to the first
+    /// good record, or to the end if the records are sparse.
+    pub fn dimensions(paths: &[PathBuf], options: &ReadOptions) -> Result<Option<usize>, Error> {
+        let needs = Needs {
+            shape: Shape::Vectors,
+            weights: false,
+            negative_weights: false,
+            times: false,
+            threads: 1,
+        };
+        let mut reader = Self::open(paths, options, needs)?;
+        reader.skip_bad = true;
+        let mut widest = 0;
+        while reader.mapper.dimensions.0.get().is_none()
+            && let Some(records) = reader.next()
+        {
+            widest =
+                (records?.iter()).fold(widest, |widest, record| record.vector.len().max(widest));
+        }
+        match (reader.mapper.dimensions.0.get(), widest) {
+            (Some(&count), _) | (None, count @ 1..) => Ok(Some(count)),
+            (None, 0) => reader.summary.first_skipped.map_or(Ok(None), Err),
+        }
     }
 
     /// Whether the first file says that its edges are undirected, if it says either.

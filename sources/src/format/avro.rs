@@ -80,6 +80,14 @@ fn write_json(value: &Value, schema: &Schema, names: &NamesRef<'_>, json: &mut S
         (Value::Map(values), Schema::Map(map)) => {
             return write_map(values, &map.types, names, json);
         }
+        (Value::Array(items), Schema::Array(array)) => {
+            json.push('[');
+            for (index, item) in items.iter().enumerate() {
+                json.push_str(if index == 0 { "" } else { "," });
+                write_json(item, &array.items, names, json);
+            }
+            return json.push(']');
+        }
         (Value::Null, _) => Some("null".into()),
         (Value::Boolean(flag), _) => Some(flag.to_string()),
         (Value::Int(number), _) => Some(number.to_string()),

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::fields::Mapper;
-use crate::{Error, Format, Records};
+use crate::{Error, Format, Records, Shape};
 
 /// What a chunk of input turned into.
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub(crate) struct Decoded {
     pub records: Records,
     pub rejected: Vec<Rejected>,
     pub counts: Counts,
+    /// Room for the vector that is being read.
+    pub values: Vec<f32>,
 }
 
 /// A bad record, and where it lies in its chunk.
@@ -119,6 +121,7 @@ pub(crate) fn detect(head: Head<'_>, mapper: &Arc<Mapper>) -> Result<Option<Dete
     match mapper.options.format {
         Some(Format::Json) => json::detect(head, mapper),
         None if json::is_json(head) => json::detect(head, mapper),
+        _ if mapper.needs.shape == Shape::Vectors => delimited::vectors::detect(head, mapper),
         _ => delimited::detect(head, mapper),
     }
 }

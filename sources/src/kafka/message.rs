@@ -59,7 +59,9 @@ impl MessageDecoder {
         if options.encoding.is_some() {
             return refuse("Kafka messages are read as UTF-8", "leave encoding out");
         }
-        let mapper = Arc::new(Mapper::new(&options, needs)?);
+        let mut mapper = Mapper::new(&options, needs)?;
+        mapper.requires_ids = true;
+        let mapper = Arc::new(mapper);
         let objects = || {
             let mut objects = ObjectDecoder::new(mapper.clone())?;
             // Resuming must not change what a record with an omitted end means.

@@ -78,6 +78,7 @@ fn options_that_could_skip_messages_are_refused() {
 fn batches_keep_every_column() {
     let plain = Record::new(Op::Insert, "é", "b");
     let full = Record {
+        vector: &[0.5, -2.0],
         op: Op::Set,
         weight: 0.5,
         key: Some("k"),

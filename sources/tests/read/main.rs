@@ -11,3 +11,4 @@ mod kafka;
 mod mutation;
 mod parquet;
 mod support;
+mod vectors;

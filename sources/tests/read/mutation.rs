@@ -106,7 +106,13 @@ fn damaged_files_give_records_or_errors() {
         let mut bytes = sample.as_bytes().to_vec();
         mutate(&mut bytes, &mut random);
         std::fs::write(&path, &bytes).unwrap();
-        let shape = [Shape::Edges, Shape::Edges, Shape::Seeds, Shape::Ids][random.usize(..4)];
+        let shape = [
+            Shape::Edges,
+            Shape::Edges,
+            Shape::Seeds,
+            Shape::Ids,
+            Shape::Vectors,
+        ][random.usize(..5)];
         let needs = Needs {
             shape,
             times: random.bool(),
@@ -138,7 +144,9 @@ fn damaged_files_give_records_or_errors() {
                 let records = || batches.iter().flat_map(|batch| batch.iter());
                 for record in records() {
                     assert!(
-                        !record.src.is_empty() || (record.op == Op::Delete && record.key.is_some()),
+                        shape == Shape::Vectors
+                            || !record.src.is_empty()
+                            || (record.op == Op::Delete && record.key.is_some()),
                         "{case}"
                     );
                     assert!(

@@ -137,3 +137,29 @@ fn strings_in_every_page_layout() {
         assert!(read(bytes, "--skip-bad") == expected.join(" "));
     }
 }
+
+#[test]
+fn vectors_in_lists_and_in_columns() {
+    use crate::vectors::VECTORS;
+    let fields = "required int64 item; optional group at (LIST) { repeated group list { optional double element; } }";
+    let lists = table(fields, 1, |group| {
+        column::<Int64Type>(group, &[7, 8, 9], None);
+        let mut writer = group.next_column().unwrap().unwrap();
+        let (definitions, repetitions) = ([3, 3, 0, 3, 3], [0, 1, 0, 0, 1]);
+        let typed = writer.typed::<DoubleType>();
+        typed
+            .write_batch(
+                &[1.0, 2.5, 3.0, 4.0],
+                Some(&definitions),
+                Some(&repetitions),
+            )
+            .unwrap();
+        writer.close().unwrap();
+    });
+    assert_eq!(
+        read_as(&lists, "--skip-bad", VECTORS),
+        "7>[1.0, 2.5] 9>[3.0, 4.0]"
+    );
+    refused_as(&lists, "", VECTORS, &["row 2"]);
+    assert_eq!(read_as(counting(2), "--id src", VECTORS), "0>[0.0] 1>[1.0]");
+}

@@ -45,7 +45,14 @@ pub fn show(record: Record<'_>) -> String {
         .time
         .map(|time| format!("@{time}"))
         .unwrap_or_default();
-    format!("{op}{key}{}>{}{weight}{time}", record.src, record.dst)
+    let vector = match record.vector {
+        [] => String::new(),
+        vector => format!("{vector:?}"),
+    };
+    format!(
+        "{op}{key}{}>{}{vector}{weight}{time}",
+        record.src, record.dst
+    )
 }
 
 pub fn drain(reader: &mut FileReader) -> Result<String, Error> {

@@ -5,7 +5,7 @@ mod quantities;
 mod sources;
 mod views;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -70,7 +70,7 @@ impl Pipeline {
     fn interpret(mut file: Section, folder: &Path, leads: bool) -> Result<Self> {
         file.allow(&KEYS)?;
         let mut sources = Sources::read(file.sections("sources")?, folder)?;
-        let blueprint = blueprint(&mut file, &mut sources)?;
+        let mut blueprint = blueprint(&mut file, &mut sources)?;
         let planned = sources.plan(&blueprint)?;
         let sink_sections = file.sections("sinks")?;
         let entries: Vec<_> = sources
@@ -82,6 +82,10 @@ impl Pipeline {
         let sink_names: Vec<_> = sink_sections.iter().map(|(name, _)| name).collect();
         let fingerprint = serde_json::to_string(&(&blueprint, entries, sink_names))
             .expect("settings are plain data");
+        if leads {
+            sources.settle_dimensions(&mut blueprint)?;
+        }
+        let planned = sources.plan(&blueprint)?;
 
         let mut cluster = file.section("cluster")?.expanded()?;
         cluster.allow(&["secret"])?;
@@ -241,15 +245,28 @@ fn blueprint(file: &mut Section, sources: &mut Sources) -> Result<Blueprint> {
         return Err(file.fault("there is no view\nhint: add a table such as [views.rings] with algorithm = \"components\""));
     }
     let mut blueprint = Blueprint::new();
-    for (name, section, view) in all {
+    let makers: BTreeMap<_, _> = (all.iter().zip(0..))
+        .filter(|((.., view), _)| view.algorithm.view().makes_graph())
+        .map(|((name, ..), index)| (name.clone(), index))
+        .collect();
+    for (name, section, mut view) in all {
         let speaker = if section.keys.contains_key("edges") || view.edges.is_none() {
             &section
         } else {
             &graph
         };
-        let edges = sources.for_edges(view.edges.as_deref(), &view.graph, speaker)?;
+        let made = |names: &mut Vec<String>| -> BTreeSet<usize> {
+            let made = names.extract_if(.., |name| makers.contains_key(name));
+            made.map(|name| makers[&name]).collect()
+        };
+        let feeders = Vec::from_iter(view.edges.as_mut().map(made).unwrap_or_default());
+        let edges = match view.edges.as_deref() {
+            _ if makers.contains_key(&name) => Default::default(),
+            Some([]) if !feeders.is_empty() => (Vec::new(), feeders),
+            names => (sources.for_edges(names, &view.graph, speaker)?, feeders),
+        };
         blueprint
-            .add_view(
+            .add_fed_view(
                 &name,
                 view.algorithm,
                 &view.graph,

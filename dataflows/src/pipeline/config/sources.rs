@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::document::{Section, unknown};
 use crate::blueprint::{Blueprint, GraphOptions, SourceId};
 use crate::failure::Result;
-use crate::pipeline::{Seeding, Source};
+use crate::pipeline::{Seeding, Source, settle_dimensions};
 use crate::state::SourceEntry;
 use crate::views::AnchorSpec;
 
 /// The keys that decide what a record means, as opposed to how it is fetched or spelt.
-const MEANING: [&str; 11] = [
+const MEANING: [&str; 15] = [
     "columns",
     "src",
     "dst",
@@ -26,6 +26,10 @@ const MEANING: [&str; 11] = [
     "src_type",
     "dst_type",
     "weight_scale",
+    "id",
+    "no_id",
+    "ignore",
+    "vector",
 ];
 
 pub struct SourceSettings {
@@ -116,6 +120,12 @@ impl Sources {
                 .fault("validate is for the algorithm's own command, which reports the accuracy"));
         }
         let Some(name) = spec.source else {
+            if spec.shape == Shape::Vectors {
+                let key = format!("{}s", spec.noun);
+                return Err(view.fault(format!(
+                    "{key} is missing\nhint: set {key} to the name of a source"
+                )));
+            }
             return Ok(());
         };
         let id = self.find(name, view)?;
@@ -140,6 +150,29 @@ impl Sources {
             && !source.section.keys.contains_key("on_replace")
         {
             file.on_replace = OnReplace::Reload;
+        }
+        Ok(())
+    }
+
+    /// Settles the dimensions of each source of vectors, and tells the views that read it.
+    pub fn settle_dimensions(&mut self, blueprint: &mut Blueprint) -> Result<()> {
+        for source in self
+            .0
+            .iter_mut()
+            .filter(|source| source.shape == Some(Shape::Vectors))
+        {
+            let paths = match &source.config {
+                SourceConfig::File(file) => vec![file.path.clone()],
+                SourceConfig::Kafka(_) => Vec::new(),
+            };
+            let dimensions = settle_dimensions(&paths, source.options())
+                .map_err(|failure| source.section.blame(failure))?;
+            for view in &mut blueprint.views {
+                let spec = view.algorithm.view().anchors();
+                if spec.is_some_and(|spec| spec.source == Some(&source.name)) {
+                    view.algorithm.set_dimensions(dimensions);
+                }
+            }
         }
         Ok(())
     }
@@ -207,6 +240,9 @@ impl SourceSettings {
             ),
             SourceConfig::Kafka(kafka) => ("topic", kafka.topic.clone()),
         };
+        if needs.shape == Shape::Vectors {
+            meaning.insert("dimensions".into(), options["dimensions"].clone());
+        }
         meaning.extend([
             (key.into(), origin.into()),
             ("the use".into(), role(needs.shape).into()),
@@ -226,5 +262,6 @@ fn role(shape: Shape) -> &'static str {
         Shape::Edges => "edges",
         Shape::Seeds => "seeds",
         Shape::Ids => "ids",
+        Shape::Vectors => "vectors",
     }
 }

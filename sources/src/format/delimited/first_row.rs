@@ -38,7 +38,7 @@ fn names_columns(fields: &[String], mapper: &Mapper) -> bool {
     let has = |role| fields.iter().any(|field| is_usual_name(field, role, shape));
     let usual = match shape {
         Shape::Edges => has(Column::Src) && has(Column::Dst),
-        Shape::Seeds | Shape::Ids => {
+        Shape::Seeds | Shape::Ids | Shape::Vectors => {
             has(Column::Src) || fields.iter().any(|field| same_name(field, "label"))
         }
     };

@@ -7,6 +7,7 @@ mod first_row;
 mod plan;
 mod sample;
 mod split;
+pub(crate) mod vectors;
 
 use std::sync::Arc;
 
@@ -15,8 +16,8 @@ use split::{Fields, Line, Splitter, TextRow};
 
 use super::{Decoded, Rejected, TextFormat, not_utf8, too_long};
 use crate::error::quote;
-use crate::fields::{Layout, Mapper};
-use crate::{Column, Error, MAX_RECORD_BYTES};
+use crate::fields::{Content, Layout, Mapper};
+use crate::{Column, Error, MAX_RECORD_BYTES, Shape};
 
 /// Decodes the rows of one table.
 pub(crate) struct Delimited {
@@ -46,10 +47,21 @@ impl Delimited {
                 .map_or(Ok(b','), delimiter::stated)?,
         );
         splitter.comments = false;
+        let (layout, width) = match options.dimensions {
+            Some(count) if mapper.needs.shape == Shape::Vectors => {
+                let mut contents = vec![Content::Numbers; 1 + count + options.ignore.len()];
+                contents[0] = options
+                    .id
+                    .as_ref()
+                    .map_or(Content::Text, |_| Content::Numbers);
+                (Layout::of_vectors(&[], &contents, options)?, contents.len())
+            }
+            _ => (Layout::by_position(columns, &[], options)?, columns.len()),
+        };
         Ok(Self {
             splitter,
-            layout: Layout::by_position(columns, &[], options)?,
-            width: columns.len(),
+            layout,
+            width,
             header: columns.iter().map(|column| column.name().into()).collect(),
             direction: None,
             mapper,

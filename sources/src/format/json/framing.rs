@@ -8,7 +8,7 @@ use crate::fields::Mapper;
 use crate::format::{
     Decoded, Detected, Head, Preamble, Rejected, TextFormat, line_end, not_utf8, whole_lines,
 };
-use crate::{Column, Error};
+use crate::{Column, Error, Shape};
 
 const MAX_DEPTH: usize = 128;
 
@@ -86,7 +86,10 @@ pub fn detect(head: Head<'_>, mapper: &Arc<Mapper>) -> Result<Option<Detected>, 
     if any_object {
         check_fields(&objects, head, mapper)?;
     }
-    objects.expect_times();
+    objects.expect(match mapper.needs.shape {
+        Shape::Vectors => Column::Src,
+        _ => Column::Time,
+    });
     let preamble = Preamble {
         reading: format!("JSON; {}", objects.describe()),
         ..Preamble::default()

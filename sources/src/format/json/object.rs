@@ -133,7 +133,8 @@ impl ObjectDecoder {
                 .index(end)
                 .is_some_and(|slot| slots & (1 << slot) != 0)
         };
-        has(Column::Src) && (has(Column::Dst) || self.mapper.needs.shape == Shape::Ids)
+        let shape = self.mapper.needs.shape;
+        (has(Column::Src) || shape == Shape::Vectors) && (has(Column::Dst) || shape == Shape::Ids)
     }
 
     /// Fails unless some object so far has had fields for the ends.
@@ -152,7 +153,9 @@ impl ObjectDecoder {
         let options = &self.mapper.options;
         roles
             .iter()
-            .filter_map(|&role| Some((options.name_of(role)?, role.name())))
+            .filter_map(|&role| {
+                Some((options.name_of(role)?, role.option(self.mapper.needs.shape)))
+            })
             .try_for_each(|(name, option)| self.require(name, option))
     }
 
@@ -188,9 +191,9 @@ impl ObjectDecoder {
         self.picker.keys_met().map(|(path, _)| path).collect()
     }
 
-    /// Makes a time field that some object has had count as missing, not unused, from the others.
-    pub fn expect_times(&mut self) {
-        for name in usual_names(Column::Time, self.mapper.needs.shape) {
+    /// Makes a field that some object has had for `role` count as missing, not unused, from the others.
+    pub fn expect(&mut self, role: Column) {
+        for name in usual_names(role, self.mapper.needs.shape) {
             if let Some(slot) = self
                 .names
                 .iter()

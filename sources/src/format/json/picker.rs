@@ -32,6 +32,8 @@ enum Cell {
     Text(usize, usize),
     /// A range of `Picker::unescaped`.
     Unescaped(usize, usize),
+    /// A range of the object's own text that is a list.
+    List(usize, usize),
     Other(Value<'static>),
 }
 
@@ -232,7 +234,7 @@ impl Picker {
             }
             b'"' => Cell::Text(start + 1, start + json.len() - 1),
             b'n' => Cell::Other(Value::MISSING),
-            b'[' => Cell::Other(Value::Unfit("a list")),
+            b'[' => Cell::List(start, start + json.len()),
             b'{' => Cell::Other(Value::Unfit("an object")),
             b'-' | b'0'..=b'9' if json.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => {
                 Cell::Other(Value::Number(json.parse().unwrap_or(f64::NAN)))
@@ -265,6 +267,7 @@ impl Row for Picked<'_> {
             _ if self.picker.present & (1 << slot) == 0 => Value::MISSING,
             Cell::Text(start, end) => Value::Text(&self.text[start..end]),
             Cell::Unescaped(start, end) => Value::Text(&self.picker.unescaped[start..end]),
+            Cell::List(start, end) => Value::List(&self.text[start..end]),
             Cell::Other(value) => value,
         }
     }

@@ -8,6 +8,7 @@ use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::strings::Strings;
+use super::vectors::Lists;
 use crate::MAX_ID_BYTES;
 use crate::fields::{MICROS_A_DAY, Value, decimal_text};
 
@@ -41,6 +42,7 @@ enum Values {
     Floats(Vec<f64>),
     /// Byte strings back to back, and the length of each.
     Bytes(Vec<u8>, Vec<usize>),
+    Lists(Lists),
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +50,7 @@ enum Cell {
     Text(u32, u32),
     Number(f64),
     Time(i64),
+    Numbers(u32, u32),
     Unfit(&'static &'static str),
 }
 
@@ -55,10 +58,18 @@ enum Cell {
 #[derive(Default)]
 pub struct Cells {
     text: String,
+    numbers: Vec<f32>,
     cells: Vec<Cell>,
 }
 
 impl Stored {
+    pub fn of_lists(lists: Lists) -> Self {
+        Self {
+            values: Values::Lists(lists),
+            levels: Vec::new(),
+        }
+    }
+
     pub fn read(reader: &mut Reader, rows: usize) -> Result<Self, ParquetError> {
         fn batch<T: DataType, V>(
             reader: &mut ColumnReaderImpl<T>,
@@ -145,6 +156,13 @@ impl Stored {
                 .iter()
                 .for_each(|&number| cells.push_float(number, column, is_weight)),
             Values::Bytes(joined, lengths) => cells.push_joined(joined, lengths, column),
+            Values::Lists(Lists { numbers, bounds }) => {
+                cells.numbers.clone_from(numbers);
+                let lists = bounds
+                    .windows(2)
+                    .map(|pair| Cell::Numbers(pair[0], pair[1]));
+                cells.cells.extend(lists);
+            }
         }
         if cells.cells.len() < self.levels.len() {
             let mut present = std::mem::take(&mut cells.cells).into_iter();
@@ -167,6 +185,9 @@ impl Cells {
             Cell::Text(start, end) => Value::Text(&self.text[start as usize..end as usize]),
             Cell::Number(number) => Value::Number(number),
             Cell::Time(micros) => Value::Time(micros),
+            Cell::Numbers(start, end) => {
+                Value::Numbers(&self.numbers[start as usize..end as usize])
+            }
             Cell::Unfit(what) => Value::Unfit(what),
         }
     }

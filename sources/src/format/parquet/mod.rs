@@ -2,6 +2,7 @@
 
 mod column;
 mod strings;
+mod vectors;
 
 use std::fs::File;
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use parquet::schema::types::ColumnDescPtr;
 use self::column::{Cells, Reader, Stored};
 use super::{Decoded, Preamble, Rejected};
 use crate::error::quote;
-use crate::fields::{Layout, Mapper, Row, Value};
-use crate::{Column, Error};
+use crate::fields::{Layout, Mapper, Numbers, Row, Value};
+use crate::{Column, Error, Shape};
 
 const BATCH_ROWS: usize = 16 << 10;
 
@@ -58,8 +59,14 @@ impl ParquetInput {
                 .hint("copy or export it again")
         })?;
         let all = file.metadata().file_metadata().schema_descr().columns();
-        let names: Vec<_> = all.iter().map(|column| column.path().string()).collect();
-        let layout = Layout::of_table(&names, &mapper.options, mapper.needs.shape)?;
+        let is_vectors = mapper.needs.shape == Shape::Vectors;
+        let (names, layout) = if is_vectors {
+            vectors::layout(all, &mapper.options)?
+        } else {
+            let names: Vec<_> = all.iter().map(|column| column.path().string()).collect();
+            let layout = Layout::of_table(&names, &mapper.options, mapper.needs.shape)?;
+            (names, layout)
+        };
         let columns: Vec<_> = all
             .iter()
             .cloned()
@@ -68,17 +75,18 @@ impl ParquetInput {
             .collect();
         if let Some((index, _)) = columns
             .iter()
-            .find(|(_, column)| column.max_rep_level() > 0)
+            .find(|(_, column)| column.max_rep_level() > i16::from(is_vectors))
         {
             return Err(
                 Error::usage(format!("the column {} holds lists", quote(&names[*index])))
                     .hint("write one edge a row, or choose other columns"),
             );
         }
-        let reading = format!(
-            "Parquet; {}",
-            layout.describe(&names, names.len(), mapper.needs)
-        );
+        let reading = match is_vectors {
+            true => layout.describe_vectors(&names),
+            false => layout.describe(&names, names.len(), mapper.needs),
+        };
+        let reading = format!("Parquet; {reading}");
         let table = Arc::new(Table {
             mapper: mapper.clone(),
             layout,
@@ -131,11 +139,18 @@ impl ParquetInput {
                 .map(|(index, _)| Reader::open(&*group, *index))
                 .collect::<Result<_, _>>()?;
         }
-        let rows = self.left_in_group.min(BATCH_ROWS);
+        let rows = self.left_in_group.min(match self.table.mapper.needs.shape {
+            Shape::Vectors => vectors::BATCH_ROWS,
+            _ => BATCH_ROWS,
+        });
         let stored = self
             .readers
             .iter_mut()
-            .map(|reader| Stored::read(reader, rows))
+            .zip(&self.table.columns)
+            .map(|(reader, (_, column))| match column.max_rep_level() {
+                0 => Stored::read(reader, rows),
+                _ => vectors::read_lists(reader, column, rows).map(Stored::of_lists),
+            })
             .collect::<Result<_, _>>()?;
         let chunk = ParquetChunk {
             table: self.table.clone(),
@@ -159,7 +174,8 @@ impl ParquetChunk {
         } = &*self.table;
         let mut cells: Vec<_> = (0..*width).map(|_| None).collect();
         for ((index, column), stored) in columns.iter().zip(&self.stored) {
-            let is_weight = layout.index(Column::Weight) == Some(*index);
+            let is_weight = layout.index(Column::Weight) == Some(*index)
+                || matches!(&layout.numbers, Numbers::Columns(columns) if columns.binary_search(index).is_ok());
             cells[*index] = Some(stored.cells(column, is_weight));
         }
         let mut out = Decoded::default();
