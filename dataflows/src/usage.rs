@@ -50,6 +50,26 @@ const EXAMPLES: &[(&str, &str)] = &[
         "graphtide correlation matches.csv --offset 0.5",
     ),
     (
+        "Find communities that may share nodes",
+        "graphtide personas edges.csv -o communities.csv",
+    ),
+    (
+        "Count each node's triangles",
+        "graphtide triangles edges.csv -o triangles.csv",
+    ),
+    (
+        "Suggest five new neighbours for one node",
+        "graphtide similar edges.csv --source 42 --top 5",
+    ),
+    (
+        "Smooth features over two hops, for a model",
+        "graphtide propagate edges.csv --features features.csv -o smoothed.parquet",
+    ),
+    (
+        "Join each point to its 50 nearest, leaving out the fifth column",
+        "graphtide knn iris.csv --ignore 5 --k 50",
+    ),
+    (
         "See the graph that the last 30 days make",
         "graphtide edges payments.csv --time paid_at --window 30d",
     ),

@@ -147,8 +147,9 @@ fn points_flow_through_to_clusters() {
             pairs
         );
 
+        site.write("chosen.csv", &site.read("result.csv"));
         let fresh = site
-            .result("affinity result.csv --undirected --repeats last --min-weight 0 --levels 1");
+            .result("affinity chosen.csv --undirected --repeats last --min-weight 0 --levels 1");
         let without_level = |rows: Table| {
             rows.into_iter()
                 .map(|row| vec![row[0].clone(), row[2].clone()])
