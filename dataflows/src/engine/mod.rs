@@ -25,7 +25,7 @@ pub use launch::{follow, lead};
 pub use publisher::Publisher;
 
 use crate::blueprint::{Blueprint, Filters, SourceId};
-use crate::http::explorer::{Explorer, Question, Reply};
+use crate::http::explorer::{Explorers, Question, Reply};
 use crate::table::{self, Batch, Census, Gauge, Round};
 use crate::views::{Inputs, Payload};
 use publisher::Produced;
@@ -79,8 +79,7 @@ pub struct Engine<'a> {
     /// Watches everything but the views, which have one each.
     probe: ProbeHandle<u64>,
     view_probes: Vec<ProbeHandle<u64>>,
-    /// By table and filters.
-    explorers: Vec<(usize, &'a Filters, Explorer)>,
+    explorers: Explorers,
     /// The views whose edges other tables read, with those edges.
     derived: Vec<(usize, Rc<RefCell<Produced>>)>,
     derived_probe: ProbeHandle<u64>,
@@ -95,7 +94,7 @@ impl<'a> Engine<'a> {
         let probe = ProbeHandle::new();
         let produced: Vec<Rc<_>> = blueprint.views.iter().map(|_| Rc::default()).collect();
         let view_probes: Vec<_> = produced.iter().map(|_| ProbeHandle::new()).collect();
-        let (mut inlets, mut explorers) = (Vec::new(), Vec::new());
+        let (mut inlets, mut explorers) = (Vec::new(), Explorers::default());
         let (mut derived, derived_probe) = (Vec::new(), ProbeHandle::new());
         worker.dataflow(|scope| {
             for (index, settings) in blueprint.tables.iter().enumerate() {
@@ -119,22 +118,26 @@ impl<'a> Engine<'a> {
                         || table::filtered(&table.graph, &plan.filters),
                         |(_, graph)| graph.clone(),
                     );
-                    if blueprint.is_explored && shared.is_none() {
-                        explorers.push((index, &plan.filters, Explorer::new(&graph, &probe)));
-                    }
                     graphs.push((&plan.filters, graph.clone()));
                     let view = plan.algorithm.view();
                     let mut publisher =
                         Publisher::new(view.schema(), Rc::clone(produced), view_probe.clone());
                     view.build(
                         Inputs {
-                            graph,
-                            anchors,
+                            graph: graph.clone(),
+                            anchors: anchors.clone(),
                             restored,
                             default_ids: plan.default_ids,
                         },
                         &mut publisher,
                     );
+                    if blueprint.is_explored {
+                        let made = publisher
+                            .edges
+                            .clone()
+                            .map(|edges| (edges, anchors.map(|(node, _)| node)));
+                        explorers.add(number, plan, graph, made, &probe);
+                    }
                     if let Some(edges) = publisher.edges.filter(|_| blueprint.is_feeder(number)) {
                         derived.push((
                             number,
@@ -275,11 +278,7 @@ impl<'a> Engine<'a> {
 
     /// Asks about a view's graph as the last epoch left it, and returns that epoch with the reply.
     pub fn explore(&mut self, view: usize, question: Question) -> (u64, Reply) {
-        let plan = &self.blueprint.views[view];
-        let mut explorers = self.explorers.iter_mut();
-        let (.., explorer) = explorers
-            .find(|(table, filters, _)| (*table, *filters) == (plan.table, &plan.filters))
-            .expect("the blueprint is explored");
+        let explorer = self.explorers.of(view);
         (self.epoch - 1, explorer.ask(self.worker, question))
     }
 

@@ -31,6 +31,8 @@ views.risk = { algorithm = "labels", seeds = "seeds" }
 views.rank = { algorithm = "pagerank" }
 views.near = { algorithm = "ppr", source = ["ann"] }
 views.tree = { algorithm = "affinity", levels = 2 }
+views.roles = { algorithm = "personas" }
+views.closure = { algorithm = "triangles" }
 views."a/b <i>" = { algorithm = "edges" }
 """
 QUIET_FLAGS = [
@@ -126,6 +128,8 @@ def shows_ids_as_text(page: Page) -> None:
         "rank": ("Highest score", "score"),
         "near": ("Highest score", "score"),
         "tree": ("Largest", "c"),
+        "closure": ("Highest coefficient", "coefficient"),
+        "roles": ("Largest", ""),
         "a/b <i>": ("Highest weight", "weight"),
     }
     for view, (heading, legend) in headings.items():

@@ -148,3 +148,23 @@ fn a_search_that_stops_short_says_so() {
     );
     assert_eq!(server.get("/nodes/5/neighbors?limit=2")["truncated"], false);
 }
+
+#[test]
+fn a_view_that_makes_a_graph_is_searched_by_its_own_edges() {
+    let site = Site::new("", "");
+    site.write(
+        "points.csv",
+        "id,x,y\na,0,0\nb,1,0\nc,3,0\nd,50,0\ne,51,0\n",
+    );
+    let server =
+        Server::of(site.spawn("knn points.csv --id id --k 1 --metric euclidean --listen 0"));
+    assert_eq!(
+        each(&server.get("/nodes/b/neighbors")["neighbors"], "node"),
+        ["a", "c"]
+    );
+    assert_eq!(
+        server.get("/path?from=a&to=c")["nodes"],
+        json!(["a", "b", "c"])
+    );
+    assert_eq!(server.get("/path?from=a&to=e")["connected"], false);
+}

@@ -95,5 +95,6 @@ pub async fn path(asked: Asked) -> Answer {
 
 fn is_directed(asked: &Asked, view: usize) -> bool {
     let blueprint = &asked.shared.blueprint;
-    !blueprint.tables[blueprint.views[view].table].undirected
+    let plan = &blueprint.views[view];
+    plan.algorithm.view().makes_graph() || !blueprint.tables[plan.table].undirected
 }

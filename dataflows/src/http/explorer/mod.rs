@@ -12,8 +12,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use differential_dataflow::AsCollection;
+use foldhash::HashMap;
 use graphtide_algorithms::operators::{Directions, Operator};
-use graphtide_algorithms::{Graph, Name};
+use graphtide_algorithms::{Collection, Edge, Graph, Name, Node};
 use serde::{Deserialize, Serialize};
 use timely::dataflow::operators::vec::Input;
 use timely::dataflow::{InputHandleVec, ProbeHandle};
@@ -22,6 +23,7 @@ use timely::worker::Worker;
 pub use asker::Asker;
 pub use search::{MOST_HOPS, MOST_LINKS};
 
+use crate::blueprint::{Filters, ViewPlan};
 use search::Search;
 use shard::Shard;
 
@@ -72,6 +74,43 @@ pub struct NamedEdge {
     weight: f64,
 }
 
+/// An explorer for each view. Views that see the same graph share one.
+#[derive(Default)]
+pub struct Explorers {
+    /// Each with its table and filters, unless its view makes the graph.
+    all: Vec<(Option<(usize, Filters)>, Explorer)>,
+    by_view: HashMap<usize, usize>,
+}
+
+impl Explorers {
+    /// Indexes the edges and nodes that a view has `made`, or else the `graph` that it reads.
+    pub fn add<'scope>(
+        &mut self,
+        view: usize,
+        plan: &ViewPlan,
+        mut graph: Graph<'scope>,
+        made: Option<(Collection<'scope, Edge>, Collection<'scope, Node>)>,
+        probe: &ProbeHandle<u64>,
+    ) {
+        let input = made.is_none().then(|| (plan.table, plan.filters.clone()));
+        let shared = self
+            .all
+            .iter()
+            .position(|(other, _)| input.is_some() && *other == input);
+        self.by_view.insert(view, shared.unwrap_or(self.all.len()));
+        if let Some((edges, nodes)) = made {
+            (graph.edges, graph.nodes, graph.undirected) = (edges, nodes, false);
+        }
+        if shared.is_none() {
+            self.all.push((input, Explorer::new(&graph, probe)));
+        }
+    }
+
+    pub fn of(&mut self, view: usize) -> &mut Explorer {
+        &mut self.all[self.by_view[&view]].1
+    }
+}
+
 /// Worker 0's way to ask.
 pub struct Explorer {
     questions: InputHandleVec<u64, (Question, u64, isize)>,
@@ -80,7 +119,7 @@ pub struct Explorer {
 
 impl Explorer {
     /// Indexes `graph`. An epoch passes `probe` once it is in the index.
-    pub fn new(graph: &Graph<'_>, probe: &ProbeHandle<u64>) -> Self {
+    fn new(graph: &Graph<'_>, probe: &ProbeHandle<u64>) -> Self {
         let shard = index(graph, probe);
         let (scope, undirected) = (graph.edges.scope(), graph.undirected);
         let (questions, stream) = scope.new_input();
