@@ -180,3 +180,29 @@ fn an_outage_is_waited_out() {
     topic.send(&[("", "3,4")]);
     assert_eq!(run.take(1).unwrap(), "3>4");
 }
+
+#[test]
+fn points_need_an_id_or_a_key() {
+    let open = |topic: &Topic, keys| {
+        let (needs, share) = (crate::vectors::VECTORS, graphtide_sources::Share::ALL);
+        Run::open_with(&topic.table(keys), needs, share, &Default::default()).unwrap()
+    };
+    let topic = Topic::mock();
+    topic.send(&[
+        ("a", r#"{"id":"a","vector":[1,2]}"#),
+        ("b", r#"{"vector":[3,4]}"#),
+        ("c", r#"{"id":"c","vector":[5]}"#),
+        ("a", ""),
+    ]);
+    let mut run = open(&topic, "dimensions = 2");
+    assert_eq!(run.take(1).unwrap(), "a>[1.0, 2.0]");
+    assert_mentions(&run.rejected[0].cause, &["id is missing"]);
+    assert_mentions(&run.rejected[1].cause, &["where 2"]);
+    let keyed = open(&topic, "dimensions = 2\nkey = '$key'").take(3);
+    assert_eq!(keyed.unwrap(), "a:a>[1.0, 2.0] b:b>[3.0, 4.0] -a:>");
+
+    let topic = Topic::mock();
+    topic.send(&[("", "7,1,2")]);
+    let rows = open(&topic, "dimensions = 2\nformat = 'csv'").take(1);
+    assert_eq!(rows.unwrap(), "7>[1.0, 2.0]");
+}
