@@ -138,6 +138,11 @@ impl<W: Sum> Level<W> {
         moves.iter().for_each(|&(node, to)| self.group[node] = to);
     }
 
+    /// Whether any node has been put in a group since the last [`Self::ungroup`]. All workers agree.
+    pub fn is_grouped(&self) -> bool {
+        self.group.bound() > 0
+    }
+
     /// Takes every node out of its group, and passes nothing on.
     pub fn ungroup(&mut self) {
         (self.group, self.members) = (Global::new(NONE), Members::new(self.partition));

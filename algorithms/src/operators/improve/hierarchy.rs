@@ -194,13 +194,12 @@ impl<O: Objective> Hierarchy<O> {
                 .improve(&mut tier.label_board(&mut self.clusters), &self.scorer)
                 .await;
             let relabelled = tier.labels.take_changed();
-            let strays = relabelled
-                .iter()
-                .copied()
-                .filter(|&node| partition.owns(node) && tier.labels.cluster[node] != NONE);
-            self.mover
-                .isolate(strays.collect::<Vec<_>>(), &mut tier.group_board())
-                .await;
+            let mut strays = std::mem::take(&mut tier.worn_out);
+            strays.extend(relabelled.iter().filter(|&&node| partition.owns(node)));
+            strays.retain(|&node| tier.labels.cluster[node] != NONE);
+            strays.sort_unstable();
+            strays.dedup();
+            self.mover.isolate(strays, &mut tier.group_board()).await;
             self.mover
                 .improve(&mut tier.group_board(), &self.scorer)
                 .await;

@@ -4,8 +4,12 @@ use super::Stats;
 use super::clustering::{Assignment, Clusters};
 use super::moves::Board;
 use crate::operators::contract::{Level, Move, Onward};
-use crate::operators::{Local, NONE, Partition, Peers, Relinked, Sum};
+use crate::operators::{Global, Local, NONE, Partition, Peers, Relinked, Sum};
 use crate::{Node, Total};
+
+/// A group is taken apart once its members' links have changed by its volume over this. Groups that
+/// only ever gain and lose single nodes grow coarse, and can no longer move a community as one.
+const WEAR_DIVISOR: isize = 2;
 
 /// A node's new size and fingerprint; size 0 if it is gone.
 pub type Resized = (Node, i32, i64);
@@ -18,6 +22,10 @@ pub struct Tier {
     pub labels: Assignment,
     pub groups: Assignment,
     pub group_stats: Clusters,
+    /// How much weight has changed in each group since it was formed.
+    wear: Global<Total>,
+    /// This worker's members of worn-out groups, which must regroup.
+    pub worn_out: Vec<Node>,
     /// Groups whose size may have changed, for the next tier.
     resized_groups: Vec<Node>,
     /// The number of nodes on all workers.
@@ -35,6 +43,8 @@ impl Tier {
             labels: Assignment::new(partition),
             groups: Assignment::new(partition),
             group_stats: Clusters::new(),
+            wear: Global::default(),
+            worn_out: Vec::new(),
             resized_groups: Vec::new(),
             population: 0,
             has_neighbors: Local::new(partition, false),
@@ -122,11 +132,39 @@ impl Tier {
                 );
             }
         }
+        if self.level.is_grouped() {
+            self.wear_down(relinked, peers).await;
+        }
         for &(node, ..) in resized.iter().filter(|resized| resized.1 == 0) {
             if self.groups.cluster[node] != NONE {
                 self.population -= 1;
                 self.groups.assign(node, NONE);
                 self.labels.assign(node, NONE);
+            }
+        }
+    }
+
+    /// Adds changed links to the wear of their groups. Regrouping is then paid for by the changes.
+    async fn wear_down(&mut self, relinked: &Relinked<Total>, peers: &Peers) {
+        let own = relinked.by_node().map(|(node, links)| {
+            let changed = links
+                .iter()
+                .map(|link| link.new.minus(link.old).magnitude());
+            (
+                self.groups.cluster[node],
+                changed.fold(Total::ZERO, Total::plus),
+            )
+        });
+        let changes = peers.pool(own.collect()).await;
+        changes
+            .iter()
+            .for_each(|&(group, weight)| self.wear[group] = self.wear[group].plus(weight));
+
+        for (group, _) in changes {
+            let volume = self.group_stats.get(group).volume.magnitude();
+            if self.wear[group].times(WEAR_DIVISOR) > volume {
+                self.wear.take(group);
+                self.worn_out.extend(self.level.members(group));
             }
         }
     }
@@ -207,6 +245,10 @@ impl Tier {
         groups.sort_unstable();
         groups.dedup();
         self.level.regroup(&moves);
+        groups
+            .iter()
+            .filter(|&&group| group != NONE && self.group_stats.get(group).size == 0)
+            .for_each(|&group| _ = self.wear.take(group));
         let stats = groups
             .into_iter()
             .filter(|&group| group != NONE)
@@ -222,6 +264,7 @@ impl Tier {
     pub fn cap(&mut self, had_above: bool) {
         self.resized_groups.clear();
         if had_above {
+            self.wear = Global::default();
             self.level.ungroup();
         }
     }
