@@ -54,7 +54,7 @@ def largest_of_four(graph: Graph, arguments: Command) -> int:
     with ThreadPoolExecutor(4) as pool:
         return max(
             outcome.required().peak_bytes for outcome in pool.map(lambda at: run([*command, "--process", at]), range(4))
-        )  # type: ignore[list-item]
+        )
 
 
 def processes(options: argparse.Namespace) -> str:
