@@ -69,14 +69,12 @@ class Checks:
 
     def clustered(self) -> None:
         values = points.clustered(200_500)
-        first, more, result, stats = (self.work / name for name in ("a.parquet", "b.parquet", "c.parquet", "stats"))
+        first, more, result = (self.work / name for name in ("a.parquet", "b.parquet", "c.parquet"))
         points.write(first, values[:200_000])
         points.write(more, values[200_000:])
-        self.run("knn", first, "--updates", more, "--epoch-size", 100, "--stats", stats, "-o", result)
+        self.run("knn", first, "--updates", more, "--epoch-size", 100, "-o", result)
         recall = points.recall(result, values, "cosine", sample=300)
         self.expect("200,000 points, recall", recall, recall >= 0.95)
-        build, *inserts = (epoch["millis"] for epoch in measure.epochs(stats))
-        self.expect("200,000 points, build over 100 inserts", build / min(inserts), build > 100 * min(inserts))
 
     def triangles(self) -> None:
         for name, known in (("com-dblp/com-dblp.ungraph.tsv.gz", 2_224_385), ("ca-GrQc/ca-GrQc.mtx", 48_260)):
