@@ -11,9 +11,7 @@ use crate::{Collection, Graph, Node};
 /// component, not the graph's size or diameter.
 pub fn components<'scope>(graph: &Graph<'scope>) -> Collection<'scope, (Node, Node)> {
     let mut operator = Operator::new(graph.edges.scope(), "Components");
-    let links = operator.links(&graph.edges, Directions::BothWithoutLoops, |_, diff| {
-        diff as i32
-    });
+    let links = operator.counted_links(&graph.edges, Directions::BothWithoutLoops);
     let nodes = operator.nodes(&graph.nodes);
     let (output, components) = operator.output();
     let mut published = Published::new(operator.peers().partition());

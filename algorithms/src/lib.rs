@@ -39,7 +39,7 @@ mod triangles;
 mod vector;
 
 pub use affinity::{Affinity, Linkage, affinity, tie_break};
-pub use cluster_ids::{ClusterIds, cluster_ids};
+pub use cluster_ids::{ClusterIds, LevelOfClusters, cluster_ids, level_ids};
 pub use components::components;
 pub use graph::{Collection, Edge, Graph, Node, Real};
 pub use knn::{Knn, Metric, knn};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Pace, Reading, Rule};
 use crate::operators::{Local, NodeSet, Operator};
 use crate::options::{BadOption, check_damping, require};
-use crate::{Collection, Graph, Node, Real, Total};
+use crate::{Collection, Graph, Node, Real};
 
 /// Options of [`pagerank`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,9 +79,7 @@ fn counted_in<'scope, A: Amount>(
         normalize,
     } = *options;
     let mut operator = Operator::new(graph.edges.scope(), "PageRank");
-    let links = operator.links(&graph.edges, graph.walk(), |weight, diff| {
-        Total::of(weight).times(diff)
-    });
+    let links = operator.weighted_links(&graph.edges, graph.walk());
     let nodes = operator.nodes(&graph.nodes);
     let (output, scores) = operator.output();
     let (peers, pause, undirected) = (operator.peers(), operator.pause(), graph.undirected);

@@ -59,9 +59,7 @@ pub fn propagate<'scope>(
 ) -> Collection<'scope, (Node, (u32, Vector))> {
     options.check().expect("valid options");
     let mut operator = Operator::new(graph.edges.scope(), "Propagate");
-    let links = operator.links(&graph.edges, Directions::Both, |weight, diff| {
-        Total::of(weight).times(diff)
-    });
+    let links = operator.weighted_links(&graph.edges, Directions::Both);
     let nodes = operator.nodes(&graph.nodes);
     let features = operator.by_node(features, |row| row.0);
     let (output, rows) = operator.output();

@@ -3,8 +3,8 @@
 use differential_dataflow::difference::{Abelian, IsZero, Monoid, Multiply, Semigroup};
 use serde::{Deserialize, Serialize};
 
-use crate::operators::Sum;
 use crate::operators::wide::narrow;
+use crate::operators::{Sum, Weight};
 
 const UNITS_IN_ONE: i128 = 1_000_000_000_000_000;
 
@@ -78,6 +78,21 @@ impl Sum for Total {
     }
 }
 
+impl Weight for Total {
+    #[inline]
+    fn to_small(self) -> Option<i32> {
+        // One is 2^15 * 5^15 units. Multiplying by the inverse of 5^15 divides its multiples exactly.
+        const INVERSE: u32 = 0xcccc_cccd_u32.wrapping_pow(15);
+        let small = ((self.0 >> 15) as u32).wrapping_mul(INVERSE).cast_signed();
+        (Self::of_small(small) == self).then_some(small)
+    }
+
+    #[inline]
+    fn of_small(small: i32) -> Self {
+        Self(i128::from(small) * UNITS_IN_ONE)
+    }
+}
+
 impl IsZero for Total {
     fn is_zero(&self) -> bool {
         self.units() == 0
@@ -113,6 +128,16 @@ impl Multiply<isize> for Total {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_small_whole_totals_fit_four_bytes() {
+        for whole in [0, 1, -1, 7, i32::MAX, i32::MIN] {
+            assert_eq!(Total::of(whole.into()).to_small(), Some(whole));
+        }
+        for other in [0.5, 1e-9, -2.25, 2_147_483_648.0, 1e12] {
+            assert_eq!(Total::of(other).to_small(), None);
+        }
+    }
 
     #[test]
     fn decimal_weights_add_up_exactly() {

@@ -65,6 +65,13 @@ pub struct Filters {
     pub max_degree: Option<usize>,
 }
 
+impl Filters {
+    /// Whether no negative weight gets past them.
+    pub fn dispose_of_negative(&self) -> bool {
+        self.unweighted || self.min_weight.is_some_and(|least| least >= 0.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Repeats {
@@ -218,6 +225,5 @@ impl Blueprint {
 }
 
 fn copes_with_negative(algorithm: &Algorithm, filters: &Filters) -> bool {
-    let hidden = filters.unweighted || filters.min_weight.is_some_and(|least| least >= 0.0);
-    hidden || algorithm.view().takes_negative_weights()
+    filters.dispose_of_negative() || algorithm.view().takes_negative_weights()
 }

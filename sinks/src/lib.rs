@@ -19,4 +19,6 @@ pub use durable::{
 pub use error::{Error, Result};
 pub use files::{ChangesFile, TableFile};
 pub use formats::{OutputFormat, WriteOptions};
-pub use rows::{Column, Kind, Row, Rows, Schema, Table, Value, compare_ids, compare_keys};
+pub use rows::{
+    Column, Kind, Row, Rows, Schema, Table, Value, compare_ids, compare_keys, order_of_ids,
+};

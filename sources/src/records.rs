@@ -96,6 +96,28 @@ impl Records {
         !self.times.is_empty()
     }
 
+    /// Whether every record is an insert without a key.
+    pub fn only_adds(&self) -> bool {
+        self.ops.is_empty() && !self.has_keys()
+    }
+
+    /// The records' weights, as far as the last that is not 1.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// Visits each record's src and then its dst, in order.
+    #[inline]
+    pub fn for_each_end(&self, mut visit: impl FnMut(&str)) {
+        let mut start = 0;
+        for (index, &[src_end, dst_end]) in self.ends.iter().enumerate() {
+            start += self.key_lengths.get(index).unwrap_or(&0);
+            visit(&self.text[start as usize..src_end as usize]);
+            visit(&self.text[src_end as usize..dst_end as usize]);
+            start = dst_end;
+        }
+    }
+
     /// The record at `index`. Panics if there is none.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Record<'_> {

@@ -13,7 +13,7 @@ pub use linkage::{Linkage, tie_break};
 use crate::operators::contract::Published;
 use crate::operators::{Directions, Operator};
 use crate::options::{BadOption, require};
-use crate::{Collection, Graph, Node, Total};
+use crate::{Collection, Graph, Node};
 use sizes::Profile;
 use stage::Stage;
 
@@ -105,11 +105,7 @@ pub fn affinity<'scope>(
 ) -> Vec<Collection<'scope, (Node, Node)>> {
     options.check().expect("valid options");
     let mut operator = Operator::new(graph.edges.scope(), "Affinity");
-    let links = operator.links(
-        &graph.edges,
-        Directions::BothWithoutLoops,
-        |weight, diff| Total::of(weight).times(diff),
-    );
+    let links = operator.weighted_links(&graph.edges, Directions::BothWithoutLoops);
     let nodes = operator.nodes(&graph.nodes);
     let mut names = operator.names(graph);
     let (outputs, levels): (Vec<_>, _) = (0..options.levels).map(|_| operator.output()).unzip();

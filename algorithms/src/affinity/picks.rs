@@ -150,22 +150,8 @@ impl Picks {
                 .into_iter()
                 .filter(|pick| pick.0 != NONE && old != new)
             {
-                picks.send(
-                    node,
-                    Link {
-                        node,
-                        neighbor,
-                        weight,
-                    },
-                );
-                picks.send(
-                    neighbor,
-                    Link {
-                        node: neighbor,
-                        neighbor: node,
-                        weight,
-                    },
-                );
+                picks.link(node, neighbor, weight);
+                picks.link(neighbor, node, weight);
             }
         }
         picks

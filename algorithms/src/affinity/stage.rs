@@ -131,7 +131,7 @@ impl Stage {
 
     /// Applies the moves, and returns the changes to the next stage.
     pub async fn contract(&mut self, moves: Vec<Move>) -> Changes {
-        self.level.regroup(&moves);
+        self.level.regroup(moves.iter().copied());
         let changed = self.changed.take();
         let profiles = if self.is_last {
             Vec::new()

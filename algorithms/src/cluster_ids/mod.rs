@@ -1,5 +1,6 @@
 //! Ids for the clusters of any clustering.
 
+mod agreement;
 mod roster;
 mod sticky;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::operators::Operator;
 use crate::{Collection, Graph, Name, Node};
+use agreement::Agreement;
 use roster::Roster;
 
 /// How clusters get their ids.
@@ -32,41 +34,86 @@ pub fn cluster_ids<'scope>(
     style: ClusterIds,
     inherited: Option<Collection<'scope, (Node, Name)>>,
 ) -> Collection<'scope, (Node, Name)> {
-    let mut operator = Operator::new(clusters.scope(), "ClusterIds");
-    let clusters = operator.by_node(clusters, |member| member.0);
-    let inherited = inherited.map(|rows| operator.by_node(rows, |row| row.0));
+    ids_of_all(graph, vec![(clusters, inherited)], style, |_, id| id)
+}
+
+/// The clusters of one level, and the rows that they inherit.
+pub type LevelOfClusters<'scope> = (
+    Collection<'scope, (Node, Node)>,
+    Option<Collection<'scope, (Node, Name)>>,
+);
+
+/// [`cluster_ids`] for each of several levels, as `(node, (level, id))`. Levels count from 1.
+pub fn level_ids<'scope>(
+    graph: &Graph<'scope>,
+    levels: Vec<LevelOfClusters<'scope>>,
+    style: ClusterIds,
+) -> Collection<'scope, (Node, (u32, Name))> {
+    ids_of_all(graph, levels, style, |level, id| (level, id))
+}
+
+fn ids_of_all<'scope, D: Clone + 'static>(
+    graph: &Graph<'scope>,
+    levels: Vec<LevelOfClusters<'scope>>,
+    style: ClusterIds,
+    row: impl Fn(u32, Name) -> D + 'static,
+) -> Collection<'scope, (Node, D)> {
+    let mut operator = Operator::new(graph.edges.scope(), "ClusterIds");
+    let inputs = levels.into_iter().map(|(clusters, inherited)| {
+        let steps = operator.list_by_node(clusters, |member| member.0, roster::step);
+        (
+            steps,
+            inherited.map(|rows| operator.by_node(rows, |row| row.0)),
+        )
+    });
+    let inputs: Vec<_> = inputs.collect();
     let mut names = operator.names(graph);
     let (output, ids) = operator.output();
     let (peers, pause) = (operator.peers(), operator.pause());
-    let mut roster = Roster::new(peers.partition());
+    let mut rosters: Vec<_> = inputs
+        .iter()
+        .map(|_| Roster::new(peers.partition()))
+        .collect();
+    let mut agreement = Agreement::new(peers.clone());
     operator.run(async move |epoch| {
         names.advance();
-        let inherited = inherited.as_ref().map_or_else(Vec::new, |rows| rows.take());
-        let transfers = roster.begin(clusters.net(), &names);
-        let mut touched = peers.union(roster::touched(&transfers)).await;
-        if touched.is_empty() {
-            return;
-        }
-        let ids = match style {
-            ClusterIds::Smallest => {
-                let least = roster.least_members(&touched, &transfers, &names);
-                roster::agree(&peers, least, async |least| least).await
+        for (roster, (steps, inherited)) in rosters.iter_mut().zip(&inputs) {
+            let inherited = inherited.as_ref().map_or_else(Vec::new, |rows| rows.take());
+            let mut touched = peers.union(roster.depart(steps.take(), &names)).await;
+            if touched.is_empty() {
+                continue;
             }
-            ClusterIds::Sticky => {
-                let overlaps = roster.overlaps(&touched, &transfers, inherited, &names);
-                let mut ids = sticky::match_by_overlap(&peers, overlaps).await;
+            let is_sticky = style == ClusterIds::Sticky;
+            let overlaps = is_sticky.then(|| roster.overlaps(&touched, inherited, &names));
+            roster.arrive(&names);
+            if let Some(overlaps) = overlaps {
+                let ids = sticky::match_by_overlap(&peers, overlaps).await;
                 touched.retain(|cluster| !ids.contains_key(cluster));
-                let least = roster.least_members(&touched, &transfers, &names);
-                ids.extend(
-                    roster::agree(&peers, least, async |least| {
-                        sticky::mint(&peers, least, epoch).await
-                    })
-                    .await,
-                );
-                ids
+                ids.into_iter()
+                    .for_each(|(cluster, id)| roster.set_id(cluster, id));
             }
-        };
-        roster.finish(transfers, ids, &names, &output, &pause).await;
+            let least = touched.into_iter().filter_map(|cluster| {
+                Some((cluster, names[roster.least(cluster, &names)?].clone()))
+            });
+            let ids = agreement.ids(least, is_sticky.then_some(epoch)).await;
+            ids.into_iter()
+                .for_each(|(cluster, id)| roster.set_id(cluster, id));
+        }
+
+        // A node's levels go out together, and nodes in order: rows that need no sorting.
+        while let Some(node) = rosters.iter().filter_map(Roster::next_to_move).min() {
+            for (level, roster) in (1..).zip(&mut rosters) {
+                roster.give_move(node, |id, diff| {
+                    output.give((node, row(level, id.clone())), diff)
+                });
+            }
+            if output.is_crowded() {
+                pause.take().await;
+            }
+        }
+        for (level, roster) in (1..).zip(&mut rosters) {
+            roster.finish(|node, id, diff| output.give((node, row(level, id.clone())), diff));
+        }
     });
     ids
 }

@@ -1,249 +1,228 @@
 //! One worker's part of each cluster.
+//!
+//! An epoch goes through `depart`, `arrive`, `set_id`, `give_move` and `finish`.
 
 use foldhash::HashMap;
 
 use super::sticky::{Overlap, Size};
-use crate::operators::{Members, NONE, Names, Output, Partition, Pause, Peers};
+use crate::operators::{Global, Local, Members, NONE, Names, Numbers, Partition};
 use crate::{Name, Node};
 
-/// A node that changes cluster; either cluster may be `NONE`.
-#[derive(Clone, Copy)]
-pub struct Transfer {
-    to: Node,
-    from: Node,
-    node: Node,
+/// An update as a node and what it adds to the node's cluster, so that updates net out by summing.
+pub fn step((node, cluster): (Node, Node), diff: isize) -> (Node, u32) {
+    (node, cluster.wrapping_sub(NONE).wrapping_mul(diff as u32))
 }
 
 /// The members of a cluster that one worker owns.
+#[derive(Clone, Default)]
 struct Part {
     id: Name,
     size: Size,
     /// The smallest of them; `NONE` if it has left and nobody has asked since.
     least: Node,
+    /// How many have joined in this epoch. They are the first in the list of members.
+    arrivals: u32,
+    is_touched: bool,
 }
 
 pub struct Roster {
+    cluster: Local<Node>,
+    /// For each cluster, its index in `parts` and its group in `members`.
+    index: Global<u32>,
+    parts: Global<Part>,
+    indexes: Numbers,
     members: Members,
-    parts: HashMap<Node, Part>,
-}
-
-/// The clusters that nodes leave or join, with repeats.
-pub fn touched(transfers: &[Transfer]) -> Vec<Node> {
-    let flows = transfers.chunk_by(|a, b| (a.to, a.from) == (b.to, b.from));
-    flows
-        .flat_map(|flow| [flow[0].from, flow[0].to])
-        .filter(|&cluster| cluster != NONE)
-        .collect()
-}
-
-fn least(nodes: impl Iterator<Item = Node>, names: &Names) -> Node {
-    nodes
-        .filter(|&node| node != NONE)
-        .min_by_key(|&node| &names[node])
-        .unwrap_or(NONE)
+    /// The nodes that change cluster, in order, with their old one. Either may be `NONE`.
+    moves: Vec<(Node, Node)>,
+    given: usize,
+    /// The clusters that they leave or join.
+    touched: Vec<Node>,
+    /// The old ids of the clusters that change theirs.
+    former: HashMap<Node, Name>,
 }
 
 impl Roster {
     pub fn new(partition: Partition) -> Self {
         Self {
+            cluster: Local::new(partition, NONE),
+            index: Global::new(NONE),
+            parts: Global::default(),
+            indexes: Numbers::new(Partition::new(0, 1)),
             members: Members::new(partition),
-            parts: HashMap::default(),
+            moves: Vec::new(),
+            given: 0,
+            touched: Vec::new(),
+            former: HashMap::default(),
         }
     }
 
-    /// Takes the nodes that move out of their clusters, and returns them ordered by destination.
-    pub fn begin(&mut self, updates: Vec<((Node, Node), isize)>, names: &Names) -> Vec<Transfer> {
-        let mut transfers = Vec::new();
-        for updates in updates.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let with = |sign| {
-                updates
-                    .iter()
-                    .find(|update| update.1.signum() == sign)
-                    .map_or(NONE, |update| update.0.1)
-            };
-            let (node, from, to) = (updates[0].0.0, with(-1), with(1));
-            if let Some(part) = self.parts.get_mut(&from) {
-                self.members.transfer(node, from, NONE);
+    #[inline]
+    fn part(&self, cluster: Node) -> &Part {
+        &self.parts[self.index[cluster]]
+    }
+
+    #[inline]
+    fn touch(&mut self, cluster: Node) -> u32 {
+        if self.index[cluster] == NONE {
+            self.index[cluster] = self.indexes.allocate();
+        }
+        let index = self.index[cluster];
+        if !std::mem::replace(&mut self.parts[index].is_touched, true) {
+            self.touched.push(cluster);
+        }
+        index
+    }
+
+    /// Takes the nodes that move out of their clusters. Returns the clusters that they leave or join.
+    pub fn depart(&mut self, mut steps: Vec<(Node, u32)>, names: &Names) -> Vec<Node> {
+        steps.sort_by_key(|step| step.0);
+        steps.dedup_by(|later, first| {
+            first.1 = first
+                .1
+                .wrapping_add(if later.0 == first.0 { later.1 } else { 0 });
+            later.0 == first.0
+        });
+        steps.retain(|step| step.1 != 0);
+        let last = steps.last().map_or(0, |step| step.0);
+        self.cluster.cover(last);
+        self.members.cover(last);
+        for (node, step) in &mut steps {
+            let (node, from) = (*node, self.cluster[*node]);
+            let to = from.wrapping_add(std::mem::replace(step, from));
+            self.cluster[node] = to;
+            if from != NONE {
+                let index = self.touch(from);
+                self.members.transfer(node, index, NONE);
+                let part = &mut self.parts[index];
                 part.size.remove(&names[node]);
                 if part.least == node {
                     part.least = NONE;
                 }
             }
-            transfers.push(Transfer { to, from, node });
-        }
-        transfers.sort_by_key(|transfer| u64::from(transfer.to) << 32 | u64::from(transfer.from));
-        transfers
-    }
-
-    /// The smallest member that this worker has of each of the ordered `clusters`, once the
-    /// transfers are done.
-    pub fn least_members(
-        &mut self,
-        clusters: &[Node],
-        transfers: &[Transfer],
-        names: &Names,
-    ) -> Vec<(Node, Name)> {
-        let mut arrivals = transfers.chunk_by(|a, b| a.to == b.to).peekable();
-        let mut found = Vec::new();
-        for &cluster in clusters {
-            while arrivals.next_if(|group| group[0].to < cluster).is_some() {}
-            let arriving = arrivals
-                .next_if(|group| group[0].to == cluster)
-                .unwrap_or_default();
-            let staying = self.parts.get_mut(&cluster).map(|part| {
-                if part.least == NONE {
-                    part.least = least(self.members.of(cluster), names);
-                }
-                part.least
-            });
-            match least(
-                arriving.iter().map(|transfer| transfer.node).chain(staying),
-                names,
-            ) {
-                NONE => {}
-                node => found.push((cluster, names[node].clone())),
+            if to != NONE {
+                self.touch(to);
             }
         }
-        found
+        self.moves = steps;
+        self.touched.clone()
     }
 
     /// How many of this worker's nodes go from each old id to each of the `touched` clusters.
     pub fn overlaps(
         &self,
         touched: &[Node],
-        transfers: &[Transfer],
         inherited: Vec<((Node, Name), isize)>,
         names: &Names,
     ) -> Vec<Overlap> {
-        let inherited: HashMap<Node, Name> = inherited
-            .into_iter()
-            .filter(|row| row.1 > 0)
-            .map(|row| row.0)
-            .collect();
+        let inherited = inherited.into_iter().filter(|row| row.1 > 0);
+        let inherited: HashMap<Node, Name> = inherited.map(|row| row.0).collect();
         let mut sizes: HashMap<(&Name, Node), Size> = HashMap::default();
-        for (&cluster, part) in touched
-            .iter()
-            .filter_map(|cluster| self.parts.get_key_value(cluster))
-        {
+        for &cluster in touched {
+            let part = self.part(cluster);
             if !part.size.is_empty() {
                 sizes.insert((&part.id, cluster), part.size);
             }
         }
-        for &Transfer { to, from, node } in transfers.iter().filter(|transfer| transfer.to != NONE)
-        {
-            if let Some(id) = self
-                .parts
-                .get(&from)
-                .map(|part| &part.id)
-                .or_else(|| inherited.get(&node))
-            {
+        for &(node, from) in &self.moves {
+            let id = (from != NONE).then(|| &self.part(from).id);
+            let (id, to) = (id.or_else(|| inherited.get(&node)), self.cluster[node]);
+            if let Some(id) = id.filter(|_| to != NONE) {
                 sizes.entry((id, to)).or_default().add(&names[node]);
             }
         }
-        sizes
-            .into_iter()
-            .map(|((id, cluster), size)| Overlap {
-                id: id.clone(),
-                cluster,
-                size,
-            })
-            .collect()
+        let overlap = |((id, cluster), size): ((&Name, _), _)| Overlap {
+            id: id.clone(),
+            cluster,
+            size,
+        };
+        sizes.into_iter().map(overlap).collect()
     }
 
-    /// Completes the transfers under the clusters' new `ids`, and gives the rows that change.
-    pub async fn finish(
-        &mut self,
-        transfers: Vec<Transfer>,
-        ids: HashMap<Node, Name>,
-        names: &Names,
-        output: &Output<(Node, Name)>,
-        pause: &Pause,
-    ) {
-        for flow in transfers.chunk_by(|a, b| (a.to, a.from) == (b.to, b.from)) {
-            let (old, new) = (
-                self.parts.get(&flow[0].from).map(|part| &part.id),
-                ids.get(&flow[0].to),
-            );
-            for &Transfer { node, .. } in flow {
-                output.replace(
-                    old.map(|id| (node, id.clone())),
-                    new.map(|id| (node, id.clone())),
-                );
-                if output.is_crowded() {
-                    pause.take().await;
-                }
+    /// Puts the nodes that move into their new clusters.
+    pub fn arrive(&mut self, names: &Names) {
+        for &(node, _) in &self.moves {
+            let index = self.index[self.cluster[node]];
+            if index == NONE {
+                continue;
+            }
+            self.members.transfer(node, NONE, index);
+            let (part, name) = (&mut self.parts[index], &names[node]);
+            if part.size.is_empty() || part.least != NONE && *name < names[part.least] {
+                part.least = node;
+            }
+            part.size.add(name);
+            part.arrivals += 1;
+        }
+    }
+
+    /// The smallest member that this worker has of a cluster.
+    pub fn least(&mut self, cluster: Node, names: &Names) -> Option<Node> {
+        let index = self.index[cluster];
+        if self.parts[index].size.is_empty() {
+            return None;
+        }
+        let least = &mut self.parts[index].least;
+        if *least == NONE {
+            *least = self.members.of(index).min_by_key(|&node| &names[node])?;
+        }
+        Some(*least)
+    }
+
+    /// Gives a cluster its id, if this worker has members of it.
+    pub fn set_id(&mut self, cluster: Node, id: Name) {
+        let part = self.part(cluster);
+        if !part.size.is_empty() && part.id != id {
+            let former = std::mem::replace(&mut self.parts[self.index[cluster]].id, id);
+            // No id is empty, so the part is not new.
+            if former != Name::default() {
+                self.former.insert(cluster, former);
             }
         }
-        for transfer in &transfers {
-            if self
-                .parts
-                .get(&transfer.from)
-                .is_some_and(|part| part.size.is_empty())
+    }
+
+    #[inline]
+    pub fn next_to_move(&self) -> Option<Node> {
+        self.moves.get(self.given).map(|&(node, _)| node)
+    }
+
+    /// Gives the updates to the id of `node`, if that is the next to move.
+    #[inline]
+    pub fn give_move(&mut self, node: Node, mut give: impl FnMut(&Name, isize)) {
+        if self.next_to_move() != Some(node) {
+            return;
+        }
+        let (from, to) = (self.moves[self.given].1, self.cluster[node]);
+        self.given += 1;
+        let old = (from != NONE).then(|| self.former.get(&from).unwrap_or(&self.part(from).id));
+        let new = (to != NONE).then(|| &self.part(to).id);
+        if old != new {
+            old.into_iter().for_each(|id| give(id, -1));
+            new.into_iter().for_each(|id| give(id, 1));
+        }
+    }
+
+    /// Gives the updates of the nodes that stay in a cluster whose id has changed, and ends the epoch.
+    pub fn finish(&mut self, mut give: impl FnMut(Node, &Name, isize)) {
+        for (cluster, former) in std::mem::take(&mut self.former) {
+            let part = self.part(cluster);
+            for node in self
+                .members
+                .of(self.index[cluster])
+                .skip(part.arrivals as usize)
             {
-                self.parts.remove(&transfer.from);
+                give(node, &former, -1);
+                give(node, &part.id, 1);
             }
         }
-        for (cluster, id) in &ids {
-            if let Some(part) = self.parts.get_mut(cluster).filter(|part| part.id != *id) {
-                for node in self.members.of(*cluster) {
-                    output.give((node, part.id.clone()), -1);
-                    output.give((node, id.clone()), 1);
-                }
-                part.id = id.clone();
+        for cluster in std::mem::take(&mut self.touched) {
+            let part = &mut self.parts[self.index[cluster]];
+            (part.arrivals, part.is_touched) = (0, false);
+            if part.size.is_empty() {
+                *part = Part::default();
+                self.indexes.release(self.index.take(cluster));
             }
         }
-        for arriving in transfers
-            .chunk_by(|a, b| a.to == b.to)
-            .filter(|group| group[0].to != NONE)
-        {
-            let Transfer {
-                to, node: first, ..
-            } = arriving[0];
-            let new_part = || Part {
-                id: ids[&to].clone(),
-                size: Size::default(),
-                least: first,
-            };
-            let part = self.parts.entry(to).or_insert_with(new_part);
-            for transfer in arriving {
-                self.members.transfer(transfer.node, NONE, to);
-                part.size.add(&names[transfer.node]);
-            }
-            if part.least != NONE {
-                part.least = least(
-                    arriving
-                        .iter()
-                        .map(|transfer| transfer.node)
-                        .chain([part.least]),
-                    names,
-                );
-            }
-        }
+        self.indexes.recycle();
+        (self.moves, self.given) = (Vec::new(), 0);
     }
-}
-
-/// Finds each cluster's smallest member among the workers' own, has `make_ids` turn those into
-/// ids, and tells the workers that took part.
-pub async fn agree(
-    peers: &Peers,
-    least_members: Vec<(Node, Name)>,
-    make_ids: impl AsyncFnOnce(HashMap<Node, Name>) -> HashMap<Node, Name>,
-) -> HashMap<Node, Name> {
-    let mut proposals = peers.outbox();
-    for (cluster, name) in least_members {
-        proposals.send(cluster, (cluster, name, peers.partition().index()));
-    }
-    let (mut least, mut askers) = (HashMap::<Node, Name>::default(), Vec::new());
-    for (cluster, name, worker) in peers.route(proposals).await {
-        askers.push((cluster, worker));
-        if least.get(&cluster).is_none_or(|known| name < *known) {
-            least.insert(cluster, name);
-        }
-    }
-    let ids = make_ids(least).await;
-    let mut answers = peers.outbox();
-    for (cluster, worker) in askers {
-        answers.send_to_worker(worker, (cluster, ids[&cluster].clone()));
-    }
-    peers.route(answers).await.into_iter().collect()
 }

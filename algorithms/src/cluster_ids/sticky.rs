@@ -10,6 +10,7 @@ use crate::{Name, Node};
 /// The size of a set of nodes. Sets of equal count are ordered by their members' names, so that
 /// the order is the same on any number of workers.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 pub struct Size {
     count: u32,
     fingerprint: u64,
@@ -101,9 +102,9 @@ pub async fn match_by_overlap(peers: &Peers, overlaps: Vec<Overlap>) -> HashMap<
 /// the epoch. Only births of one epoch can collide, and those get a suffix.
 pub async fn mint(
     peers: &Peers,
-    least_members: HashMap<Node, Name>,
+    least_members: Vec<(Node, Name)>,
     epoch: u64,
-) -> HashMap<Node, Name> {
+) -> Vec<(Node, Name)> {
     let mut births = peers.outbox();
     for (cluster, member) in least_members {
         let hash = xxh3_64_with_seed(member.as_str().as_bytes(), epoch) >> 24;

@@ -11,7 +11,7 @@ use crate::operators::diffuse::{Channel, Diffusion, Pace};
 use crate::operators::{Directions, Local, Operator};
 use crate::options::{BadOption, check_top, require};
 use crate::republish::keep_close_scores;
-use crate::{Collection, Graph, Name, Node, Real, Total};
+use crate::{Collection, Graph, Name, Node, Real};
 use average::{Average, LEAST_SCORE};
 
 /// Options of [`labels`].
@@ -93,11 +93,7 @@ pub fn labels<'scope>(
         top,
     } = *options;
     let mut operator = Operator::new(graph.edges.scope(), "Labels");
-    let links = operator.links(
-        &graph.edges,
-        Directions::BothWithoutLoops,
-        |weight, diff| Total::of(weight).times(diff),
-    );
+    let links = operator.weighted_links(&graph.edges, Directions::BothWithoutLoops);
     let nodes = operator.nodes(&graph.nodes);
     let seeds = operator.by_node(seeds, |seed| seed.node);
     let (output, rows) = operator.output();

@@ -21,7 +21,7 @@ impl<S: Sum> Accumulator<S> {
     }
 
     /// Adds to the sum for `node`.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, node: Node, value: S) {
         if node as usize >= self.sums.len() || self.count >= self.touched.len() {
             self.grow(node);
@@ -31,6 +31,12 @@ impl<S: Sum> Accumulator<S> {
         self.touched[self.count] = node;
         self.count += usize::from(!self.sweep & sum.is_nil());
         *sum = sum.plus(value);
+    }
+
+    /// Starts loading the sum for `node`.
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        prefetch_index::prefetch_index(&self.sums, node as usize);
     }
 
     /// Adds the same value for each of `nodes`.

@@ -14,7 +14,7 @@ use timely::dataflow::operators::{Capability, Concatenate};
 use timely::dataflow::{Scope, Stream};
 use timely::scheduling::Activator;
 
-use super::{Outbox, Partition, Peers};
+use super::Peers;
 use crate::{Collection, Node};
 
 type Updates<D> = Vec<(D, u64, isize)>;
@@ -83,25 +83,20 @@ impl<'scope> Operator<'scope> {
         collection: Collection<'scope, D>,
         node: impl Fn(&D) -> Node + 'static,
     ) -> Input<Vec<(D, isize)>> {
-        let pact = Exchange::new(move |update: &(D, u64, isize)| u64::from(node(&update.0)));
-        self.gather(collection, pact, Vec::new, |updates, data, diff| {
-            updates.push((data, diff))
-        })
+        self.list_by_node(collection, node, |data, diff| (data, diff))
     }
 
-    /// Like [`Self::by_node`], but in batches that can be freed one by one as they are read.
-    pub fn batches_by_node<D: timely::ExchangeData + Clone>(
+    /// Like [`Self::by_node`], but each update is listed as what `item` makes of it.
+    pub fn list_by_node<D: timely::ExchangeData + Clone, T: 'static>(
         &mut self,
         collection: Collection<'scope, D>,
         node: impl Fn(&D) -> Node + 'static,
-    ) -> Input<Outbox<Vec<(D, i32)>>> {
+        item: impl Fn(D, isize) -> T + 'static,
+    ) -> Input<Vec<T>> {
         let pact = Exchange::new(move |update: &(D, u64, isize)| u64::from(node(&update.0)));
-        self.gather(
-            collection,
-            pact,
-            || Outbox::new(Partition::new(0, 1)),
-            |batches, data, diff| batches.send_to_worker(0, (data, diff as i32)),
-        )
+        self.gather(collection, pact, Vec::new, move |items, data, diff| {
+            items.push(item(data, diff))
+        })
     }
 
     /// An input that the logic reads as it arrives, so that a large epoch is never held whole.
@@ -134,19 +129,19 @@ impl<'scope> Operator<'scope> {
                 move |input, output| {
                     let mut epochs = epochs.borrow_mut();
                     input.for_each(|capability, updates| {
-                        let mut updates = updates.drain(..).peekable();
-                        while let Some(&(_, epoch, _)) = updates.peek() {
+                        if !updates.is_sorted_by_key(|update| update.1) {
+                            updates.sort_by_key(|update| update.1);
+                        }
+                        while let Some(&(_, epoch, _)) = updates.last() {
                             let gathered = epochs.entry(epoch).or_insert_with(|| {
                                 output
                                     .session(&capability.delayed(&epoch, 0))
                                     .give_iterator(0..workers);
                                 empty()
                             });
-                            while let Some((data, _, diff)) =
-                                updates.next_if(|update| update.1 == epoch)
-                            {
-                                fold(gathered, data, diff);
-                            }
+                            let earlier = updates.partition_point(|update| update.1 < epoch);
+                            let updates = updates.drain(earlier..);
+                            updates.for_each(|(data, _, diff)| fold(gathered, data, diff));
                         }
                     });
                 }
@@ -296,18 +291,20 @@ impl<D> Output<D> {
     const BATCH: usize = 1 << 10;
 
     /// Adds an update at the current epoch.
-    #[inline]
+    #[inline(always)]
     pub fn give(&self, data: D, diff: isize) {
-        let update = (data, self.clock.epoch.get(), diff);
         let mut batches = self.batches.borrow_mut();
-        match batches.last_mut() {
-            Some(batch) if batch.len() < Self::BATCH => batch.push(update),
-            full => {
-                let mut batch = Vec::with_capacity(if full.is_some() { Self::BATCH } else { 16 });
-                batch.push(update);
-                batches.push(batch);
-            }
-        }
+        let batch = match batches.last_mut() {
+            Some(batch) if batch.len() < Self::BATCH => batch,
+            _ => Self::start_batch(&mut batches),
+        };
+        batch.push((data, self.clock.epoch.get(), diff));
+    }
+
+    #[cold]
+    fn start_batch(batches: &mut Vec<Updates<D>>) -> &mut Updates<D> {
+        let capacity = if batches.is_empty() { 16 } else { Self::BATCH };
+        batches.push_mut(Vec::with_capacity(capacity))
     }
 
     /// Whether enough updates are waiting that the logic should [pause](Pause).

@@ -2,8 +2,8 @@
 
 use differential_dataflow::consolidation::consolidate;
 
-use super::{Input, Link, Links, Operator, Sum};
-use crate::{Collection, Edge, Graph, Node};
+use super::{Input, Links, Operator, Weight};
+use crate::{Collection, Edge, Graph, Node, Total};
 
 /// Which ends of an edge store it.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +32,29 @@ impl Graph<'_> {
 }
 
 impl<'scope> Operator<'scope> {
-    /// The edges, as links addressed to the workers that store them. `weigh` gets an edge's
-    /// weight and the difference of its update.
-    pub fn links<W: Sum>(
+    /// The edges, as links of their weight that are addressed to the workers that store them.
+    pub fn weighted_links(
+        &mut self,
+        edges: &Collection<'scope, Edge>,
+        directions: Directions,
+    ) -> Input<Links<Total>> {
+        self.links(edges, directions, |weight, diff| {
+            Total::of(weight).times(diff)
+        })
+    }
+
+    /// Like [`Self::weighted_links`], but each link counts its edges.
+    pub fn counted_links(
+        &mut self,
+        edges: &Collection<'scope, Edge>,
+        directions: Directions,
+    ) -> Input<Links<i32>> {
+        self.links(edges, directions, |_, diff| diff as i32)
+    }
+
+    /// Like [`Self::weighted_links`], but `weigh` makes a link's weight from an edge's and from the
+    /// difference of its update.
+    pub fn links<W: Weight>(
         &mut self,
         edges: &Collection<'scope, Edge>,
         directions: Directions,
@@ -54,24 +74,10 @@ impl<'scope> Operator<'scope> {
                     Directions::BothDoublingLoops => (true, true),
                 };
                 if forward {
-                    outbox.send(
-                        src,
-                        Link {
-                            node: src,
-                            neighbor: dst,
-                            weight,
-                        },
-                    );
+                    outbox.link(src, dst, weight);
                 }
                 if backward {
-                    outbox.send(
-                        dst,
-                        Link {
-                            node: dst,
-                            neighbor: src,
-                            weight,
-                        },
-                    );
+                    outbox.link(dst, src, weight);
                 }
             },
         )

@@ -27,6 +27,11 @@ impl Members {
         }
     }
 
+    /// Makes room for members up to `node`.
+    pub fn cover(&mut self, node: Node) {
+        self.siblings.cover(node);
+    }
+
     /// Moves `node` between groups, either of which may be `NONE`.
     #[inline]
     pub fn transfer(&mut self, node: Node, from: Node, to: Node) {

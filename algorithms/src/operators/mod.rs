@@ -25,7 +25,7 @@ mod sum;
 pub(crate) mod wide;
 
 pub use accumulator::Accumulator;
-pub use adjacency::{Adjacency, Link, LinkBatch, LinkChange, Links, Relinked};
+pub use adjacency::{Adjacency, Link, LinkBatch, LinkChange, Links, Relinked, Weight};
 pub use builder::{Feed, Input, Operator, Output, Pause};
 pub use inputs::Directions;
 pub(crate) use lookup::Lookup;
@@ -34,7 +34,7 @@ pub use names::{NameIndex, NameTable, Names};
 pub(crate) use neighborhoods::Neighborhoods;
 pub use node_map::{Global, Local, NodeSet, Partition};
 pub use numbers::Numbers;
-pub use outbox::{Batch, Inbox, Outbox};
+pub use outbox::{Batch, Inbox, Outbox, Pooled};
 pub use peers::{Peers, take_rounds};
 pub(crate) use ranks::Ranks;
 pub use report::{Figure, Report};

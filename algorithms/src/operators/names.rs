@@ -29,7 +29,17 @@ impl NameTable {
         }
     }
 
+    /// The names by slot, with some empty ones at the end.
+    pub fn into_names(self) -> Vec<Name> {
+        let mut names = Vec::with_capacity(self.chunks.len() * CHUNK);
+        for chunk in Rc::unwrap_or_clone(self.chunks) {
+            names.extend(Rc::unwrap_or_clone(chunk));
+        }
+        names
+    }
+
     /// Sets a name, and returns the old one.
+    #[inline]
     pub fn replace(&mut self, node: Node, name: Name) -> Name {
         let (slot, chunks) = (self.partition.slot(node), Rc::make_mut(&mut self.chunks));
         while chunks.len() <= slot / CHUNK {

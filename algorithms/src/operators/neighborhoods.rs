@@ -32,7 +32,7 @@ impl Neighborhoods {
     ) -> Self {
         Self {
             peers: operator.peers(),
-            input: operator.links(edges, directions, |_, diff| diff as i32),
+            input: operator.counted_links(edges, directions),
             adjacency: Adjacency::new(operator.peers().partition()),
             degrees: Global::new(0),
             changed: Vec::new(),

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use prefetch_index::prefetch_index;
+
 use crate::Node;
 
 /// Deals nodes to workers in turn, as timely's `Exchange` does with the node as its key.
@@ -65,6 +67,9 @@ impl Partition {
     }
 }
 
+/// An array grows this far past the node that is written to.
+const SLACK: usize = 64;
+
 /// A value for any node. It grows when written to, and reads as `blank` elsewhere.
 #[derive(Clone, Default)]
 pub struct Global<T> {
@@ -92,10 +97,26 @@ impl<T: Clone> Global<T> {
         std::mem::replace(&mut self[node], blank)
     }
 
+    /// Starts loading the node's value, for a use that is a few steps away.
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        prefetch_index(&self.values, node as usize);
+    }
+
+    /// Makes room up to `node` in one step. Growing by steps would copy, and overshoot.
+    pub fn cover(&mut self, node: Node) {
+        let (wanted, capacity) = (node as usize + 1 + SLACK, self.values.capacity());
+        if wanted > 2 * capacity {
+            self.values
+                .reserve_exact(wanted + wanted / 16 - self.values.len());
+        }
+    }
+
     #[cold]
     fn grow(&mut self, node: Node) {
+        self.cover(node);
         self.values
-            .resize(node as usize + 1 + 64, self.blank.clone());
+            .resize(node as usize + 1 + SLACK, self.blank.clone());
     }
 }
 
@@ -139,8 +160,19 @@ impl<T: Clone> Local<T> {
         self.slots.take(self.partition.slot(node) as Node)
     }
 
+    /// See [`Global::prefetch`].
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.slots.prefetch(self.partition.slot(node) as Node);
+    }
+
+    /// See [`Global::cover`]. The node may be any worker's.
+    pub fn cover(&mut self, node: Node) {
+        self.slots.cover(self.partition.slot(node) as Node);
+    }
+
     /// Every node that may have been written to, in order.
-    pub fn nodes(&self) -> impl Iterator<Item = Node> + use<T> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + use<T> {
         let partition = self.partition;
         (0..self.slots.bound()).map(move |slot| partition.node(slot))
     }
@@ -230,6 +262,7 @@ impl NodeSet {
 }
 
 impl Extend<Node> for NodeSet {
+    #[inline]
     fn extend<I: IntoIterator<Item = Node>>(&mut self, nodes: I) {
         for node in nodes {
             self.insert(node);

@@ -1,5 +1,7 @@
 //! Items on their way between workers.
 
+use std::sync::Arc;
+
 use super::Partition;
 use crate::Node;
 
@@ -57,22 +59,25 @@ impl<B: Batch> Outbox<B> {
     }
 
     /// Addresses `item` to the owner of `node`.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, node: Node, item: B::Item) {
         self.send_to_worker(self.partition.owner(node), item);
     }
 
     /// Addresses `item` to a worker.
-    #[inline]
+    #[inline(always)]
     pub fn send_to_worker(&mut self, worker: usize, item: B::Item) {
         let batches = &mut self.boxes[worker];
         match batches.last_mut() {
             Some(batch) if batch.count() < BATCH => batch.push(item),
-            _ => batches.push(B::starting_with(
-                item,
-                if batches.is_empty() { 16 } else { BATCH },
-            )),
+            _ => Self::start_batch(batches, item),
         }
+    }
+
+    #[cold]
+    fn start_batch(batches: &mut Vec<B>, item: B::Item) {
+        let capacity = if batches.is_empty() { 16 } else { BATCH };
+        batches.push(B::starting_with(item, capacity));
     }
 
     /// Leaves the outbox empty, and returns what it held.
@@ -100,5 +105,42 @@ impl<T> IntoIterator for Inbox<Vec<T>> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.batches.into_iter().flatten()
+    }
+}
+
+/// The items of all workers, which every worker reads.
+pub struct Pooled<T>(pub(super) Vec<Arc<Vec<T>>>);
+
+impl<T> Pooled<T> {
+    /// Each worker's items.
+    pub fn lists(&self) -> impl Iterator<Item = &[T]> + Clone {
+        self.0.iter().map(|items| items.as_slice())
+    }
+
+    /// One worker's items.
+    #[inline]
+    pub fn of(&self, worker: usize) -> &[T] {
+        &self.0[worker]
+    }
+
+    /// All items, in the order of the workers.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        self.lists().flatten()
+    }
+
+    /// The last item of each worker: the greatest, where the lists are in order.
+    pub fn lasts(&self) -> impl Iterator<Item = &T> {
+        self.lists().filter_map(<[T]>::last)
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.lists().map(<[T]>::len).sum()
+    }
+
+    /// Whether no worker had any.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 }

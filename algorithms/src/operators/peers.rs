@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io::Write;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::Poll;
 
 use timely::ExchangeData;
@@ -13,7 +14,7 @@ use timely::bytes::arc::Bytes;
 use timely::communication::{Bytesable, Pull, Push};
 use timely::worker::Worker;
 
-use super::{Batch, Inbox, Outbox, Partition};
+use super::{Batch, Inbox, Outbox, Partition, Pooled};
 
 thread_local! {
  static ROUNDS: Cell<u64> = const { Cell::new(0) };
@@ -106,11 +107,18 @@ impl Peers {
         self.exchange(vec![message; self.partition.workers()]).await
     }
 
-    /// Gives every worker all workers' items, in the same order.
-    pub async fn pool<T: ExchangeData + Clone>(&self, items: Vec<T>) -> Vec<T> {
-        let mut shared = self.share(items).await.into_iter();
-        let mut all = shared.next().unwrap_or_default();
-        shared.for_each(|items| all.extend(items));
+    /// Lets every worker read all workers' items, in the same order. Threads share one copy.
+    pub async fn pooled<T: ExchangeData + Sync>(&self, items: Vec<T>) -> Pooled<T> {
+        Pooled(self.share(Arc::new(items)).await)
+    }
+
+    /// Like [`Self::pooled`], but each worker gets a list of its own.
+    pub async fn pool<T: ExchangeData + Sync + Clone>(&self, items: Vec<T>) -> Vec<T> {
+        let pooled = self.pooled(items).await;
+        let mut all = Vec::with_capacity(pooled.len());
+        pooled
+            .lists()
+            .for_each(|items| all.extend_from_slice(items));
         all
     }
 

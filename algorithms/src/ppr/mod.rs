@@ -11,7 +11,7 @@ pub use options::Ppr;
 
 use crate::operators::diffuse::{Amount, Diffusion};
 use crate::operators::{Adjacency, Directions, Figure, Operator};
-use crate::{Collection, Graph, Node, Real, Total};
+use crate::{Collection, Graph, Node, Real};
 use ranking::Ranking;
 use walk::Walk;
 
@@ -61,9 +61,7 @@ fn counted_in<'scope, A: Amount>(
     one: f64,
 ) -> (Collection<'scope, Proximity>, Collection<'scope, Figure>) {
     let mut operator = Operator::new(graph.edges.scope(), "PersonalizedPageRank");
-    let links = operator.links(&graph.edges, graph.walk(), |weight, diff| {
-        Total::of(weight).times(diff)
-    });
+    let links = operator.weighted_links(&graph.edges, graph.walk());
     let inward = if graph.undirected {
         Directions::Both
     } else {
@@ -71,7 +69,7 @@ fn counted_in<'scope, A: Amount>(
     };
     let in_links = options
         .exclude_neighbors
-        .then(|| operator.links(&graph.edges, inward, |_, diff| diff as i32));
+        .then(|| operator.counted_links(&graph.edges, inward));
     let nodes = operator.nodes(&graph.nodes);
     let sources = operator.nodes(&sources.distinct_total());
     let mut names = operator.names(graph);

@@ -215,12 +215,7 @@ impl Evaluate {
             ClusterIds::Smallest,
         )?;
         let mut needs = blueprint.needs(0, cores());
-        needs.negative_weights = self.graph.filters.unweighted
-            || self
-                .graph
-                .filters
-                .min_weight
-                .is_some_and(|least| least >= 0.0);
+        needs.negative_weights = self.graph.filters.dispose_of_negative();
         let mut read = self.read.clone();
         self.graph.type_ends(&mut read);
         let reader = FileReader::open(&self.edges, &read, needs)?;

@@ -2,17 +2,21 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use graphtide_algorithms::operators::{NONE, NameTable, Numbers, Partition, Peers};
+use graphtide_algorithms::operators::{Global, NONE, NameTable, Numbers, Partition, Peers};
 use graphtide_algorithms::{Name, Node};
-use hashbrown::HashTable;
+use graphtide_sinks::order_of_ids;
 use serde::{Deserialize, Serialize};
 
-/// No UTF-8 text holds this byte, so it can pad a short id.
-const PADDING: u8 = 0xff;
-/// Nor this one, so a word that starts with it can give the length of a long id.
+use super::words::Words;
+
+/// No UTF-8 text holds the byte 0xff, so it pads a short id. Nor this one, so a word that starts
+/// with it stands for a long id.
 const LONG: u8 = 0xfe;
+
+const EMPTY: u64 = u64::MAX;
+/// A look-up starts this many ids ahead of its turn.
+const LOOK_AHEAD: usize = 16;
 
 /// Ids for one worker: a word each, and the text of those that do not fit a word.
 #[derive(Serialize, Deserialize)]
@@ -21,11 +25,49 @@ struct Questions {
     long_text: String,
 }
 
+/// Ids that want numbers, sorted by their owners.
+pub struct Inquiry {
+    partition: Partition,
+    questions: Vec<Questions>,
+    owners: Vec<Node>,
+}
+
+impl Inquiry {
+    /// With room for `count` ids.
+    pub fn new(partition: Partition, count: usize) -> Self {
+        let questions = (0..partition.workers()).map(|_| Questions {
+            words: Vec::with_capacity(count * 9 / 8 / partition.workers()),
+            long_text: String::new(),
+        });
+        Self {
+            partition,
+            questions: questions.collect(),
+            owners: Vec::with_capacity(count),
+        }
+    }
+
+    #[inline(always)]
+    pub fn ask(&mut self, id: &str) {
+        let (word, hash) = match pack(id) {
+            Some(word) => (
+                word,
+                (word ^ word >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+            ),
+            None => (tagged(id.len() as u64), Name::fingerprint_of(id)),
+        };
+        let owner = self.partition.owner_of_hash(hash);
+        self.questions[owner].words.push(word);
+        if id.len() > 8 {
+            self.questions[owner].long_text.push_str(id);
+        }
+        self.owners.push(owner as Node);
+    }
+}
+
 pub struct Dictionary {
     partition: Partition,
-    short: HashMap<u64, Node>,
-    /// Each with 32 bits of its hash, which spares reading names to grow or to reject a near miss.
-    long: HashTable<(u32, Node)>,
+    /// A short id is its own word, and a long one has its hash.
+    words: Words,
     hasher: RandomState,
     pub names: NameTable,
     numbers: Numbers,
@@ -56,26 +98,25 @@ fn pack(id: &str) -> Option<u64> {
 
 fn unpack(word: u64) -> Name {
     let bytes = word.to_le_bytes();
-    let length = bytes.iter().position(|&byte| byte == PADDING).unwrap_or(8);
+    let length = 8 - word.leading_ones() as usize / 8;
     Name::from(str::from_utf8(&bytes[..length]).expect("packed from text"))
 }
 
-/// Fills the 64 bits that the table wants.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+/// A word that holds `value` for a long id.
+#[inline]
+fn tagged(value: u64) -> u64 {
+    value << 8 | u64::from(LONG)
 }
 
 impl Dictionary {
     pub fn new(partition: Partition) -> Self {
-        let (short, long, hasher, new) = Default::default();
         Self {
             partition,
-            short,
-            long,
-            hasher,
+            words: Words::new(),
+            hasher: RandomState::default(),
             names: NameTable::new(partition),
             numbers: Numbers::new(partition),
-            new,
+            new: Vec::new(),
         }
     }
 
@@ -83,94 +124,102 @@ impl Dictionary {
         &self.names[node]
     }
 
-    /// The number of each of `count` ids, in order; `NONE` for an empty one. All workers call this together.
-    pub async fn numbers<'a>(
-        &mut self,
-        count: usize,
-        ids: impl Iterator<Item = &'a str>,
-        peers: &Peers,
-    ) -> Vec<Node> {
-        let mut questions: Vec<_> = (0..self.partition.workers())
-            .map(|_| Questions {
-                words: Vec::with_capacity(count * 9 / 8 / self.partition.workers()),
-                long_text: String::new(),
-            })
-            .collect();
-        let mut numbers = Vec::with_capacity(count);
-        ids.for_each(|id| {
-            let (word, hash) = match pack(id) {
-                Some(word) => (
-                    word,
-                    (word ^ word >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15),
-                ),
-                None => (
-                    (id.len() as u64) << 8 | u64::from(LONG),
-                    Name::fingerprint_of(id),
-                ),
-            };
-            let owner = self.partition.owner_of_hash(hash);
-            questions[owner].words.push(word);
-            if id.len() > 8 {
-                questions[owner].long_text.push_str(id);
-            }
-            numbers.push(owner as Node);
-        });
-        let answers = peers
-            .exchange(questions)
-            .await
-            .iter()
-            .map(|questions| self.answer(questions))
-            .collect();
-        let mut answers: Vec<_> = peers
-            .exchange(answers)
-            .await
-            .into_iter()
-            .map(Vec::into_iter)
-            .collect();
-        for number in &mut numbers {
-            *number = answers[*number as usize]
+    /// The number of each id, in order; `NONE` for an empty one. All workers call this together.
+    pub async fn numbers(&mut self, inquiry: Inquiry, peers: &Peers) -> Vec<Node> {
+        let Inquiry {
+            questions,
+            mut owners,
+            ..
+        } = inquiry;
+        let questions = peers.exchange(questions).await.into_iter();
+        let answers = questions.map(|questions| self.answer(questions)).collect();
+        let answers = peers.exchange(answers).await.into_iter();
+        let mut answers: Vec<_> = answers.map(Vec::into_iter).collect();
+        for owner in &mut owners {
+            *owner = answers[*owner as usize]
                 .next()
                 .expect("an answer for each question");
         }
-        numbers
+        owners
     }
 
-    fn answer(&mut self, questions: &Questions) -> Vec<Node> {
-        let mut long_text = questions.long_text.as_str();
-        let number = |&word: &u64| match word {
-            u64::MAX => NONE,
-            _ if word as u8 == LONG => {
+    fn answer(
+        &mut self,
+        Questions {
+            mut words,
+            long_text,
+        }: Questions,
+    ) -> Vec<Node> {
+        let (mut long_ids, mut unread) = (Vec::new(), long_text.as_str());
+        if !unread.is_empty() {
+            for word in words.iter_mut().filter(|word| **word as u8 == LONG) {
                 let id;
-                (id, long_text) = long_text.split_at((word >> 8) as usize);
-                self.number_of_long(id)
+                (id, unread) = unread.split_at((*word >> 8) as usize);
+                *word = self.word_of_long(id);
+                long_ids.push(id);
             }
-            _ => self.short.get(&word).copied().unwrap_or_else(|| {
-                let node = self.add(unpack(word));
-                self.short.insert(word, node);
-                node
-            }),
+        }
+        let mut long_ids = long_ids.into_iter();
+        let number = |(at, &word): (usize, &u64)| {
+            if let Some(&later) = words.get(at + LOOK_AHEAD) {
+                self.words.prefetch(later);
+            }
+            let long = (word as u8 == LONG).then(|| long_ids.next()).flatten();
+            let fits = |node| long.is_none_or(|id| self.names[node].as_str() == id);
+            match self.words.find(word, fits) {
+                NONE if word != EMPTY => self.add(word, long),
+                node => node,
+            }
         };
-        questions.words.iter().map(number).collect()
+        words.iter().enumerate().map(number).collect()
     }
 
-    fn number_of_long(&mut self, id: &str) -> Node {
-        let hash = self.hasher.hash_one(id) as u32;
-        let found = self.long.find(spread(hash), |entry| {
-            entry.0 == hash && self.names[entry.1].as_str() == id
-        });
-        found.map(|entry| entry.1).unwrap_or_else(|| {
-            let node = self.add(id.into());
-            self.long
-                .insert_unique(spread(hash), (hash, node), |entry| spread(entry.0));
-            node
-        })
+    fn word_of_long(&self, id: &str) -> u64 {
+        tagged(self.hasher.hash_one(id))
     }
 
-    fn add(&mut self, name: Name) -> Node {
+    #[inline(never)]
+    fn add(&mut self, word: u64, long: Option<&str>) -> Node {
         let node = self.numbers.allocate();
-        self.names.replace(node, name);
+        self.names
+            .replace(node, long.map_or_else(|| unpack(word), Name::from));
+        self.words.insert(word, node);
         self.new.push(node);
         node
+    }
+
+    /// How many ids this worker has numbered since the last `take_new`.
+    pub fn count_new(&self) -> usize {
+        self.new.len()
+    }
+
+    /// Numbers the ids again, in their own order, and returns the new number for each old one of
+    /// any worker. No id may have been given out or freed. All workers call this together.
+    ///
+    /// Ids that are close are often linked, so neighbours come to share cache lines. Rows also
+    /// leave the views in order.
+    pub async fn renumber(&mut self, peers: &Peers) -> Global<Node> {
+        let partition = self.partition;
+        let mut names = std::mem::replace(&mut self.names, NameTable::new(partition)).into_names();
+        let mut own = vec![NONE; self.new.len()];
+        let order: Vec<_> = order_of_ids(own.len(), |slot| names[slot].as_str()).collect();
+        for (at, (&slot, &node)) in order.iter().zip(&self.new).enumerate() {
+            if let Some(&later) = order.get(at + LOOK_AHEAD) {
+                prefetch_index::prefetch_index(&names, later);
+            }
+            self.names.replace(node, std::mem::take(&mut names[slot]));
+            own[slot] = node;
+        }
+        drop((names, order));
+        let pooled = peers.pooled(own).await;
+        let mut numbers = Global::new(NONE);
+        numbers.cover(pooled.len() as Node);
+        for (worker, own) in (0..).zip(pooled.lists()) {
+            let old = (worker..).step_by(partition.workers());
+            old.zip(own).for_each(|(old, &new)| numbers[old] = new);
+        }
+        self.words.renumber(|old| numbers[old]);
+        numbers
     }
 
     pub fn take_new(&mut self) -> Vec<Node> {
@@ -181,14 +230,8 @@ impl Dictionary {
     /// the number before they meet it again.
     pub fn free(&mut self, node: Node) {
         let name = self.names.replace(node, Name::default());
-        if let Some(word) = pack(name.as_str()) {
-            self.short.remove(&word);
-        } else if let Ok(entry) = self.long.find_entry(
-            spread(self.hasher.hash_one(name.as_str()) as u32),
-            |entry| entry.1 == node,
-        ) {
-            entry.remove();
-        }
+        let word = pack(name.as_str()).unwrap_or_else(|| self.word_of_long(name.as_str()));
+        self.words.remove(word, node);
         self.numbers.release(node);
         self.numbers.recycle();
     }

@@ -1,6 +1,6 @@
 //! Filters hide edges, never nodes, and undo themselves.
 
-use graphtide_algorithms::operators::{Adjacency, Global, Link, Links, Operator};
+use graphtide_algorithms::operators::{Adjacency, Global, Links, Operator};
 use graphtide_algorithms::{Collection, Edge, Graph, Node, Total};
 
 use crate::blueprint::Filters;
@@ -46,13 +46,10 @@ fn without_hubs(edges: Collection<'_, Edge>, most: usize) -> Collection<'_, Edge
             for (node, neighbor, outward) in
                 [(edge.src, edge.dst, true), (edge.dst, edge.src, false)]
             {
-                outbox.send(
+                outbox.link(
                     node,
-                    Link {
-                        node,
-                        neighbor,
-                        weight: encode(edge.weight.0, outward).wrapping_mul(diff as i128),
-                    },
+                    neighbor,
+                    encode(edge.weight.0, outward).wrapping_mul(diff as i128),
                 );
             }
         },
@@ -67,7 +64,7 @@ fn without_hubs(edges: Collection<'_, Edge>, most: usize) -> Collection<'_, Edge
                 .for_each(|weight| output.give(Edge::new(src, dst, weight), diff))
         };
         let relinked = adjacency.apply(peers.route(links.take()).await.batches);
-        let mut is_over = |node| {
+        let is_over = |node| {
             adjacency.neighbors(node).len() > most + usize::from(adjacency.weight(node, node) != 0)
         };
         let flipped = peers

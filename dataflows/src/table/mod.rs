@@ -5,6 +5,7 @@
 //! the order of their senders, so records about one edge apply in source order on any number of
 //! workers. Only the net change leaves the table, when the epoch ends.
 
+mod backlog;
 mod dictionary;
 mod dump;
 mod expiry;
@@ -14,6 +15,7 @@ mod nodes;
 mod pairs;
 mod plain;
 mod shard;
+mod words;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -118,13 +120,18 @@ pub fn table<'scope>(
             if index == 0
                 && let Some(Round { batches, latest }) = rounds.next().await
             {
+                let defers = shard.can_defer(&batches);
                 let mut batches = batches.into_iter();
-                hands.fill_with(|| Some((batches.next(), latest)));
+                hands.fill_with(|| Some((batches.next(), latest, defers)));
             }
-            let Some((batch, latest)) = peers.exchange(hands).await.swap_remove(0) else {
+            let Some((batch, latest, defers)) = peers.exchange(hands).await.swap_remove(0) else {
                 break;
             };
+            if !defers {
+                shard.end_backlog().await;
+            }
             match batch {
+                batch if defers => shard.defer(batch).await,
                 Some(Batch::Dump) => shard.dump(&gauge).await,
                 batch => shard.apply(batch, latest).await,
             }

@@ -1,7 +1,7 @@
 //! The weight of each pair of nodes that one worker owns.
 
 use foldhash::HashMap;
-use graphtide_algorithms::operators::Sum;
+use graphtide_algorithms::operators::{Partition, Sum};
 use graphtide_algorithms::{Node, Total};
 use serde::{Deserialize, Serialize};
 
@@ -32,9 +32,9 @@ struct Tally {
 }
 
 /// A pair's weight is the sum of three parts, and it is an edge while it has any.
-#[derive(Default)]
 pub struct Pairs {
-    plain: Plain,
+    partition: Partition,
+    pub plain: Plain,
     timed: HashMap<Pair, Tally>,
     keyed: HashMap<Pair, Tally>,
     expiry: Expiry<(Pair, u64, Total)>,
@@ -43,7 +43,33 @@ pub struct Pairs {
     before: Option<HashMap<Pair, Option<f64>>>,
 }
 
+impl Pair {
+    /// The pair of a record's ends.
+    #[inline]
+    pub fn new(src: Node, dst: Node, undirected: bool) -> Self {
+        match undirected {
+            true => Self {
+                src: src.min(dst),
+                dst: src.max(dst),
+            },
+            false => Self { src, dst },
+        }
+    }
+}
+
 impl Pairs {
+    pub fn new(partition: Partition) -> Self {
+        let (timed, keyed, expiry) = Default::default();
+        Self {
+            partition,
+            plain: Plain::new(partition),
+            timed,
+            keyed,
+            expiry,
+            generations: 0,
+            before: None,
+        }
+    }
     fn weight(&self, pair: Pair) -> Option<f64> {
         let plain = self.plain.get(pair);
         if self.timed.is_empty() && self.keyed.is_empty() {
@@ -153,6 +179,10 @@ impl Pairs {
     pub fn close_epoch(&mut self) -> impl Iterator<Item = (Pair, Option<f64>, Option<f64>)> {
         let is_empty = self.plain.is_empty() && self.timed.is_empty() && self.keyed.is_empty();
         let before = std::mem::replace(&mut self.before, (!is_empty).then(HashMap::default));
+        if is_empty {
+            // The next epoch visits every list, so none may be left over.
+            self.plain = Plain::new(self.partition);
+        }
         let this = &*self;
         let all = before.is_none().then(|| this.edges()).into_iter().flatten();
         let touched = before

@@ -1,67 +1,100 @@
-//! The exact weights of pairs, from records without key or time, in as few bytes as each needs.
+//! The exact weights of pairs, from records without key or time.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use graphtide_algorithms::Total;
-use graphtide_algorithms::operators::Sum;
+use graphtide_algorithms::operators::{Adjacency, LinkBatch, Partition, Sum};
 
 use super::pairs::Pair;
 
-#[derive(Default)]
 pub struct Plain {
-    /// The pairs of weight 1: all of them, in most graphs.
-    ones: HashSet<Pair>,
-    others: HashMap<Pair, f64>,
-    /// What a float in `others` was too coarse to hold.
+    /// Each weight is [encoded](encode).
+    links: Adjacency<i64>,
+    /// What a float was too coarse to hold.
     remainders: HashMap<Pair, Total>,
 }
 
+/// A weight's bits plus one, so that a weight of zero is still a link.
+#[inline]
+pub fn encode(weight: f64) -> i64 {
+    weight.to_bits().cast_signed() + 1
+}
+
+#[inline]
+fn decode(link: i64) -> Option<f64> {
+    (link != 0).then(|| f64::from_bits((link - 1).cast_unsigned()))
+}
+
+/// The new link of a pair that gains `weight`.
+fn merge(remainders: &mut HashMap<Pair, Total>, pair: Pair, link: i64, weight: f64) -> i64 {
+    let Some(old) = decode(link) else {
+        return encode(weight);
+    };
+    let total = Total::of(old)
+        .plus(remainders.remove(&pair).unwrap_or_default())
+        .plus(Total::of(weight));
+    let remainder = total.minus(Total::of(total.to_f64()));
+    if !remainder.is_nil() {
+        remainders.insert(pair, remainder);
+    }
+    encode(total.to_f64())
+}
+
 impl Plain {
+    pub fn new(partition: Partition) -> Self {
+        Self {
+            links: Adjacency::new(partition),
+            remainders: HashMap::default(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.ones.is_empty() && self.others.is_empty()
+        self.links.link_count() == 0
     }
 
     pub fn get(&self, pair: Pair) -> Option<f64> {
-        if self.ones.contains(&pair) {
-            Some(1.0)
-        } else {
-            self.others.get(&pair).copied()
-        }
+        decode(self.links.weight(pair.src, pair.dst))
+    }
+
+    /// Takes in the first inserts at once, and returns how many repeat another.
+    pub fn load(&mut self, inserts: Vec<LinkBatch<i64>>) -> u64 {
+        let mut repeats = 0;
+        self.links.load(inserts, |link, earlier| {
+            repeats += 1;
+            let pair = Pair {
+                src: link.node,
+                dst: link.neighbor,
+            };
+            let weight = decode(link.weight).expect("an insert has a weight");
+            merge(&mut self.remainders, pair, earlier, weight)
+        });
+        repeats
     }
 
     /// Adds to a pair's weight, and says whether it had one.
     #[inline]
     pub fn add(&mut self, pair: Pair, weight: f64) -> bool {
-        if weight == 1.0 && !self.others.contains_key(&pair) && self.ones.insert(pair) {
-            return false;
-        }
-        let old = if self.ones.remove(&pair) {
-            Some(1.0)
-        } else {
-            self.others.get(&pair).copied()
-        };
-        let sum = old.map(|old| {
-            let total = Total::of(old)
-                .plus(self.remainders.remove(&pair).unwrap_or_default())
-                .plus(Total::of(weight));
-            let remainder = total.minus(Total::of(total.to_f64()));
-            if !remainder.is_nil() {
-                self.remainders.insert(pair, remainder);
-            }
-            total.to_f64()
-        });
-        self.others.insert(pair, sum.unwrap_or(weight));
-        old.is_some()
+        let add = |link| merge(&mut self.remainders, pair, link, weight);
+        self.links.update(pair.src, pair.dst, add) != 0
     }
 
     /// Drops a pair, and says whether it was there.
     pub fn remove(&mut self, pair: Pair) -> bool {
         self.remainders.remove(&pair);
-        self.ones.remove(&pair) || self.others.remove(&pair).is_some()
+        self.links.update(pair.src, pair.dst, |_| 0) != 0
     }
 
+    /// Starts loading what the `upcoming` changes will read.
+    #[inline]
+    pub fn look_ahead<T>(&self, upcoming: &[T], pair: impl Fn(&T) -> Pair) {
+        self.links.look_ahead(upcoming, |change| pair(change).src);
+    }
+
+    /// The pairs, in the order of their sources.
     pub fn iter(&self) -> impl Iterator<Item = (Pair, f64)> {
-        let ones = self.ones.iter().map(|&pair| (pair, 1.0));
-        ones.chain(self.others.iter().map(|(&pair, &weight)| (pair, weight)))
+        self.links.nodes().flat_map(move |src| {
+            let links = self.links.links(src);
+            links.filter_map(move |(dst, link)| Some((Pair { src, dst }, decode(link)?)))
+        })
     }
 
     /// What must be added to the weights of `iter` to make them exact.

@@ -5,7 +5,8 @@ use graphtide_algorithms::{Edge, Name, Node};
 use graphtide_sources::{Op, Records};
 use serde::{Deserialize, Serialize};
 
-use super::dictionary::Dictionary;
+use super::backlog::Backlog;
+use super::dictionary::{Dictionary, Inquiry};
 use super::keys::{KeyChange, KeyedEdge, Keys};
 use super::nodes::{Census, Nodes};
 use super::pairs::{Pair, Pairs};
@@ -38,6 +39,8 @@ pub struct Shard {
     settings: TableSettings,
     outputs: Outputs,
     dictionary: Dictionary,
+    /// `None` once the table has had anything but inserts, or has closed an epoch.
+    backlog: Option<Backlog>,
     pairs: Pairs,
     keys: Keys,
     nodes: Nodes,
@@ -50,7 +53,8 @@ impl Shard {
         let views = outputs.anchors.len();
         Self {
             dictionary: Dictionary::new(peers.partition()),
-            pairs: Pairs::default(),
+            backlog: Some(Backlog::default()),
+            pairs: Pairs::new(peers.partition()),
             keys: Keys::default(),
             nodes: Nodes::new(peers.partition(), views),
             edge_ends: Accumulator::default(),
@@ -64,6 +68,53 @@ impl Shard {
         }
     }
 
+    /// Whether a round's `batches` can wait in the backlog. Worker 0 decides this for all.
+    pub fn can_defer(&self, batches: &[Batch]) -> bool {
+        let is_deferrable = |batch: &Batch| match batch {
+            Batch::Edges(_, records) => {
+                records.only_adds() && !(records.has_times() && self.settings.window.is_some())
+            }
+            _ => false,
+        };
+        let has_room = |backlog: &Backlog| backlog.has_room(self.dictionary.count_new());
+        self.backlog.as_ref().is_some_and(has_room)
+            && self.settings.repeats != Repeats::Last
+            && batches.iter().all(is_deferrable)
+    }
+
+    /// Takes part in a round that goes to the backlog.
+    pub async fn defer(&mut self, batch: Option<Batch>) {
+        let records = match batch {
+            Some(Batch::Edges(_, records)) => records,
+            _ => Records::default(),
+        };
+        let ends = self.number_ends(&records).await;
+        let backlog = self.backlog.as_mut().expect("all workers end it together");
+        backlog.push(ends, records.weights());
+    }
+
+    /// Sorts in the backlog, unless that has been done. All workers call this together.
+    pub async fn end_backlog(&mut self) {
+        let Some(backlog) = self.backlog.take() else {
+            return;
+        };
+        let numbers = self.dictionary.renumber(&self.peers).await;
+        let links = backlog.into_links(numbers, self.settings.undirected, self.peers.partition());
+        self.census.repeats += self.pairs.plain.load(self.peers.route(links).await.batches);
+    }
+
+    async fn number_ends(&mut self, records: &Records) -> Vec<Node> {
+        let mut inquiry = Inquiry::new(self.peers.partition(), 2 * records.len());
+        records.for_each_end(|id| inquiry.ask(id));
+        self.dictionary.numbers(inquiry, &self.peers).await
+    }
+
+    async fn number_names(&mut self, names: impl ExactSizeIterator<Item = &Name>) -> Vec<Node> {
+        let mut inquiry = Inquiry::new(self.peers.partition(), names.len());
+        names.for_each(|name| inquiry.ask(name.as_str()));
+        self.dictionary.numbers(inquiry, &self.peers).await
+    }
+
     /// Takes part in one round.
     pub async fn apply(&mut self, batch: Option<Batch>, latest: Option<i64>) {
         let partition = self.peers.partition();
@@ -72,21 +123,12 @@ impl Shard {
             .collect();
         match batch.unwrap_or(Batch::Anchors(0, Vec::new())) {
             Batch::Edges(source, records) => {
-                let ends = records.iter().flat_map(|record| [record.src, record.dst]);
-                let ends = self
-                    .dictionary
-                    .numbers(2 * records.len(), ends, &self.peers)
-                    .await;
+                let ends = self.number_ends(&records).await;
                 self.address(source, &records, &ends, &mut deliveries);
             }
             Batch::Anchors(view, updates) => {
                 let nodes = self
-                    .dictionary
-                    .numbers(
-                        updates.len(),
-                        updates.iter().map(|update| update.0.as_str()),
-                        &self.peers,
-                    )
+                    .number_names(updates.iter().map(|update| &update.0))
                     .await;
                 for (node, (_, payload, diff)) in nodes.into_iter().zip(updates) {
                     self.outputs.anchors[view].give((node, payload), diff);
@@ -96,11 +138,7 @@ impl Shard {
                 }
             }
             Batch::Restored(view, rows) => {
-                let names = rows.iter().map(|row| row.0.as_str());
-                let nodes = self
-                    .dictionary
-                    .numbers(rows.len(), names, &self.peers)
-                    .await;
+                let nodes = self.number_names(rows.iter().map(|row| &row.0)).await;
                 for (node, (_, row)) in nodes.into_iter().zip(rows) {
                     self.outputs.restored[view].give((node, row), 1);
                 }
@@ -117,9 +155,12 @@ impl Shard {
         } in self.peers.exchange(deliveries).await
         {
             let mut times = times.into_iter();
-            unkeyed.into_iter().for_each(|(pair, weight, op)| {
-                self.change_pair(pair, weight, op, times.next().flatten())
-            });
+            for (at, &(pair, weight, op)) in unkeyed.iter().enumerate() {
+                self.pairs
+                    .plain
+                    .look_ahead(&unkeyed[at..], |change| change.0);
+                self.change_pair(pair, weight, op, times.next().flatten());
+            }
             for change in keyed {
                 self.census.ignored_deletes +=
                     u64::from(self.keys.apply(change, &mut contributions));
@@ -160,14 +201,7 @@ impl Shard {
                 .reserve(records.len() * 9 / 8 / partition.workers())
         });
         for (record, &[src, dst]) in records.iter().zip(ends.as_chunks().0) {
-            let pair = if self.settings.undirected {
-                Pair {
-                    src: src.min(dst),
-                    dst: src.max(dst),
-                }
-            } else {
-                Pair { src, dst }
-            };
+            let pair = Pair::new(src, dst, self.settings.undirected);
             match (record.op, record.key) {
                 (Op::Truncate, _) => deliveries.iter_mut().for_each(|delivery| {
                     delivery.keyed.push(KeyChange::Truncate(source));
@@ -222,6 +256,7 @@ impl Shard {
 
     /// Gives out the epoch's net change, and returns the census of the whole table.
     pub async fn close_epoch(&mut self) -> Census {
+        self.end_backlog().await;
         self.edge_ends.expect(self.pairs.touched());
         for (Pair { src, dst }, old, new) in self.pairs.close_epoch() {
             let edge = |weight| Edge::new(src, dst, weight);

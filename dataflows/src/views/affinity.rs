@@ -1,6 +1,6 @@
 use clap::Args;
-use differential_dataflow::collection::concatenate;
-use graphtide_algorithms::{Affinity, affinity, named};
+
+use graphtide_algorithms::{Affinity, affinity, level_ids, named};
 use graphtide_sinks::{Schema, Value};
 use serde::{Deserialize, Serialize};
 
@@ -30,15 +30,9 @@ impl View for AffinityView {
 
     fn build<'scope>(&self, inputs: Inputs<'scope>, publisher: &mut Publisher<'scope>) {
         let levels = (1..).zip(affinity(&inputs.graph, &self.options));
-        let levels = levels.map(|(level, clusters)| {
-            self.ids
-                .ids(&inputs, level, clusters)
-                .map(move |(node, id)| (node, (level, id)))
-        });
-        let rows = named(
-            &inputs.graph,
-            concatenate(inputs.graph.edges.scope(), levels),
-        );
+        let levels = levels.map(|(level, clusters)| (clusters, Some(inputs.restored_ids(level))));
+        let ids = level_ids(&inputs.graph, levels.collect(), self.ids.style(&inputs));
+        let rows = named(&inputs.graph, ids);
         publisher.rows(rows, |(node, (level, id)), push| {
             push(&[text(node), Value::Integer((*level).into()), text(id)])
         });

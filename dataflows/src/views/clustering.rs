@@ -16,7 +16,7 @@ pub struct IdOptions {
 }
 
 impl<'scope> Inputs<'scope> {
-    /// The cluster id that an earlier run published for each node at one `level`.
+    /// The cluster id that an earlier run published for each node at one `level`: 0 in a view without levels.
     pub(super) fn restored_ids(&self, level: u32) -> Collection<'scope, (Node, Name)> {
         self.restored
             .clone()
@@ -29,21 +29,6 @@ impl IdOptions {
         self.cluster_ids.unwrap_or(inputs.default_ids)
     }
 
-    /// Each node with the id of its cluster at one `level`, which is 0 in a view without levels.
-    pub fn ids<'scope>(
-        &self,
-        inputs: &Inputs<'scope>,
-        level: u32,
-        clusters: Collection<'scope, (Node, Node)>,
-    ) -> Collection<'scope, (Node, Name)> {
-        cluster_ids(
-            &inputs.graph,
-            clusters,
-            self.style(inputs),
-            Some(inputs.restored_ids(level)),
-        )
-    }
-
     /// Publishes `node,cluster` rows.
     pub fn publish<'scope>(
         &self,
@@ -51,7 +36,11 @@ impl IdOptions {
         clusters: Collection<'scope, (Node, Node)>,
         publisher: &mut Publisher<'scope>,
     ) {
-        let rows = named(&inputs.graph, self.ids(inputs, 0, clusters));
+        let (graph, inherited) = (&inputs.graph, Some(inputs.restored_ids(0)));
+        let rows = named(
+            graph,
+            cluster_ids(graph, clusters, self.style(inputs), inherited),
+        );
         publisher.rows(rows, |(node, id), push| push(&[text(node), text(id)]));
     }
 }

@@ -44,7 +44,7 @@ impl Rows {
         }
         let mut rows = Self::new(schema);
         rows.cells.reserve_exact(count * rows.kinds.len());
-        rows.text.reserve_exact(bytes);
+        rows.text.reserve_exact(bytes + SHORT_COPY);
         rows.diffs.reserve_exact(count);
         rows
     }
@@ -113,15 +113,32 @@ impl Rows {
     /// Adds a copy of a change from another batch of the same schema.
     #[inline]
     pub fn push_row(&mut self, row: Row<'_>) {
-        debug_assert_eq!(self.kinds, row.rows.kinds);
-        for (&kind, &cell) in row.rows.kinds.iter().zip(row.cells()) {
-            let cell = match kind {
-                Kind::Text => self.store(row.rows.text_of(cell)),
-                Kind::Integer | Kind::Float => cell,
-            };
-            self.cells.push(cell);
+        self.append(row.rows, row.index..row.index + 1);
+    }
+
+    /// Adds copies of a run of changes, which is not empty. Their texts lie side by side.
+    #[inline]
+    pub(super) fn append(&mut self, from: &Rows, run: Range<usize>) {
+        debug_assert_eq!(self.kinds, from.kinds);
+        let (width, to) = (self.kinds.len(), self.text.len());
+        let (mut start, mut end) = (None, 0);
+        for index in run {
+            for (&kind, &cell) in from.kinds.iter().zip(&from.cells[index * width..]) {
+                let mut shift = 0;
+                if kind == Kind::Text {
+                    end = span(cell).end;
+                    shift = to.wrapping_sub(*start.get_or_insert(span(cell).start)) as u64;
+                }
+                self.cells.push(cell.wrapping_add(shift << LENGTH_BITS));
+            }
+            self.diffs.push(from.diffs[index]);
         }
-        self.diffs.push(row.diff());
+        let start = start.unwrap_or(0);
+        match from.text.get(start..start + SHORT_COPY) {
+            Some(text) if end - start <= SHORT_COPY => self.text.push_str(text),
+            _ => self.text.push_str(&from.text[start..end]),
+        }
+        self.text.truncate(to + end - start);
     }
 
     /// The number of changes.

@@ -6,6 +6,6 @@ mod schema;
 mod table;
 
 pub use batch::{Row, Rows};
-pub use order::{compare_ids, compare_keys};
+pub use order::{compare_ids, compare_keys, order_of_ids};
 pub use schema::{Column, Kind, Schema, Value};
 pub use table::Table;

@@ -59,7 +59,11 @@ fn digit(value: Value<'_>, depth: usize) -> (u64, bool) {
     (BYTES | bytes << 4 | left, rest.len() > DIGIT_BYTES)
 }
 
+#[inline]
 fn compare_values(a: Value<'_>, b: Value<'_>) -> Ordering {
+    if matches!((a, b), (Value::Text(a), Value::Text(b)) if a == b) {
+        return Ordering::Equal;
+    }
     digit(a, 0)
         .0
         .cmp(&digit(b, 0).0)
@@ -79,13 +83,30 @@ pub fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
 
 /// Each row's `(tag, index)`, in the order of their keys. Rows share a tag if they share a key.
 pub(super) fn by_key(rows: &Rows, key: usize) -> Vec<(u64, usize)> {
-    let mut entries: Vec<_> = (0..rows.len()).map(|index| (0, index)).collect();
+    by_cells(rows.len(), key, |index, column| rows.row(index).get(column))
+}
+
+/// The indexes of `count` ids, in the order of [`compare_ids`].
+pub fn order_of_ids<'a>(
+    count: usize,
+    id: impl Fn(usize) -> &'a str,
+) -> impl Iterator<Item = usize> {
+    let order = by_cells(count, 1, |index, _| Value::Text(id(index)));
+    order.into_iter().map(|(_, index)| index)
+}
+
+fn by_cells<'a>(
+    count: usize,
+    key: usize,
+    cell: impl Fn(usize, usize) -> Value<'a>,
+) -> Vec<(u64, usize)> {
+    let mut entries: Vec<_> = (0..count).map(|index| (0, index)).collect();
     let mut ties = vec![(&mut entries[..], 0, 0)];
     while let Some((tied, column, depth)) = ties.pop() {
         if column == key || tied.len() < 2 {
             continue;
         }
-        let digit_of = |index| digit(rows.row(index).get(column), depth);
+        let digit_of = |index| digit(cell(index, column), depth);
         for (digit, index) in tied.iter_mut() {
             *digit = digit_of(*index).0;
         }
@@ -108,11 +129,19 @@ pub(super) fn by_key(rows: &Rows, key: usize) -> Vec<(u64, usize)> {
 impl Rows {
     /// Puts the changes in the canonical order: by key, a retraction before its key's insertion.
     pub fn sort(&mut self, schema: &Schema) {
+        if self.is_sorted(schema.key) {
+            return;
+        }
         let mut order = by_key(self, schema.key);
         for same_key in order.chunk_by_mut(|a, b| a.0 == b.0) {
             same_key.sort_unstable_by_key(|&(_, index)| (self.row(index).diff(), index));
         }
         *self = self.permuted(order.iter().map(|&(_, index)| index));
+    }
+
+    fn is_sorted(&self, key: usize) -> bool {
+        let heads = (0..self.len()).map(|index| Head::at(self, index, key));
+        heads.is_sorted_by(|earlier, later| earlier >= later)
     }
 
     /// Merges sorted batches into one sorted batch.

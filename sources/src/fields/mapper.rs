@@ -66,14 +66,14 @@ impl Mapper {
         row: &impl Row,
         out: &mut Decoded,
     ) -> Result<(), Error> {
-        if self.needs.shape == Shape::Vectors {
-            return self.push_vector(op, key, layout, row, out);
-        }
         let key = match (key, layout.index(Column::Key)) {
             (None, Some(index)) => Some(check_key(row.get(index))?),
             _ => key,
         };
         let op = op_of(op, layout, row)?;
+        if self.needs.shape == Shape::Vectors {
+            return self.push_vector(op, key, layout, row, out);
+        }
         let mut record = Record {
             key,
             ..Record::new(op, "", "")

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::mapper::{id, matches};
-use super::{Layout, Mapper, Row, Value, check_key, is_usual_name, op_of, same_name};
+use super::{Layout, Mapper, Row, Value, is_usual_name, same_name};
 use crate::error::{quote, quote_all};
 use crate::format::Decoded;
 use crate::{Column, DecimalMark, Error, MAX_DIMENSIONS, Op, ReadOptions, Record, Shape};
@@ -310,18 +310,13 @@ impl Mapper {
     #[inline(never)]
     pub(super) fn push_vector(
         &self,
-        op: Option<Op>,
+        mut op: Op,
         key: Option<&str>,
         layout: &Layout,
         row: &impl Row,
         out: &mut Decoded,
     ) -> Result<(), Error> {
-        let key = match (key, layout.index(Column::Key)) {
-            (None, Some(at)) => Some(check_key(row.get(at))?),
-            _ => key,
-        };
         let at = layout.index(Column::Src).filter(|_| !self.options.no_id);
-        let mut op = op_of(op, layout, row)?;
         let name = at.map_or(Ok(""), |at| id(row.get(at), Column::Src))?;
         let name = Some(name).filter(|name| !name.is_empty()).or(key);
         if name.is_none() && (at.is_some() || op == Op::Delete || self.requires_ids) {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::weights::Weights;
+use super::weights::{Weight, Weights};
 use crate::Node;
-use crate::operators::{Batch, Outbox, Sum};
+use crate::operators::{Batch, Outbox};
 
 /// An amount to add to the link from `node` to `neighbor`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -56,6 +56,21 @@ impl<W> Relinked<W> {
     }
 }
 
+impl<W: Weight> Links<W> {
+    /// Addresses a link to the worker that stores it.
+    #[inline(always)]
+    pub fn link(&mut self, node: Node, neighbor: Node, weight: W) {
+        self.send(
+            node,
+            Link {
+                node,
+                neighbor,
+                weight,
+            },
+        );
+    }
+}
+
 /// Links on their way to the workers that store them.
 pub type Links<W> = Outbox<LinkBatch<W>>;
 
@@ -66,7 +81,7 @@ pub struct LinkBatch<W> {
     pub(super) weights: Weights<W>,
 }
 
-impl<W: Sum> LinkBatch<W> {
+impl<W: Weight> LinkBatch<W> {
     /// The links, in order.
     pub fn iter(&self) -> impl Iterator<Item = Link<W>> {
         self.ends
@@ -80,25 +95,21 @@ impl<W: Sum> LinkBatch<W> {
     }
 }
 
-impl<W: Sum> Batch for LinkBatch<W> {
+impl<W: Weight> Batch for LinkBatch<W> {
     type Item = Link<W>;
 
     fn starting_with(link: Link<W>, capacity: usize) -> Self {
         Self {
             ends: Vec::starting_with([link.node, link.neighbor], capacity),
-            weights: Weights::uniform(link.weight),
+            weights: Weights::Uniform(link.weight),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, link: Link<W>) {
         self.ends.push([link.node, link.neighbor]);
-        self.weights.set(
-            self.ends.len() - 1,
-            link.weight,
-            self.ends.len(),
-            self.ends.capacity(),
-        );
+        self.weights
+            .set(self.ends.len() - 1, link.weight, &self.ends);
     }
 
     #[inline]

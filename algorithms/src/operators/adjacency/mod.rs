@@ -1,16 +1,20 @@
 //! The links of one worker's nodes, contiguous for scans and changeable one at a time.
 
 mod link;
+mod load;
 mod weights;
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use prefetch_index::prefetch_index;
 
 pub use link::{Link, LinkBatch, LinkChange, Links, Relinked};
 
-use super::{Batch, Global, Local, Partition, Sum};
+use super::{Batch, Local, Partition};
 use crate::Node;
+pub use weights::Weight;
 use weights::Weights;
 
 /// Longer lists get a hash index when they first change, so that a change never scans a hub.
@@ -18,7 +22,7 @@ const LONGEST_SCANNED: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
 struct Span {
-    start: usize,
+    start: u32,
     len: u32,
     capacity: u32,
 }
@@ -26,8 +30,12 @@ struct Span {
 impl Span {
     #[inline]
     fn range(self) -> Range<usize> {
-        self.start..self.start + self.len as usize
+        self.start as usize..self.start as usize + self.len as usize
     }
+}
+
+fn position(at: usize) -> u32 {
+    u32::try_from(at).expect("a worker holds at most 2^31 links; add workers")
 }
 
 /// For each node of this worker, its neighbours and the summed weight to each, in no order.
@@ -39,11 +47,11 @@ pub struct Adjacency<W> {
     spans: Local<Span>,
     neighbors: Vec<Node>,
     weights: Weights<W>,
-    hubs: HashMap<Node, HashMap<Node, u32>>,
+    hubs: RefCell<HashMap<Node, HashMap<Node, u32>>>,
     links: usize,
 }
 
-impl<W: Sum> Adjacency<W> {
+impl<W: Weight> Adjacency<W> {
     /// No links.
     pub fn new(partition: Partition) -> Self {
         let spans = Local::new(partition, Span::default());
@@ -51,8 +59,8 @@ impl<W: Sum> Adjacency<W> {
             partition,
             spans,
             neighbors: Vec::new(),
-            weights: Weights::uniform(W::default()),
-            hubs: HashMap::default(),
+            weights: Weights::Uniform(W::default()),
+            hubs: RefCell::default(),
             links: 0,
         }
     }
@@ -68,8 +76,31 @@ impl<W: Sum> Adjacency<W> {
         &self.neighbors[self.spans[node].range()]
     }
 
+    /// Every node that may have links, in order.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + use<W> {
+        self.spans.nodes()
+    }
+
+    /// Starts loading the lists of the `upcoming` nodes, in stages. Call it before each scan of a
+    /// run of scattered nodes. It returns a list that is due soon, so that the caller can prefetch
+    /// what it holds for those neighbours.
+    #[inline(always)]
+    pub fn look_ahead<T>(&self, upcoming: &[T], node: impl Fn(&T) -> Node) -> &[Node] {
+        if let Some(far) = upcoming.get(16) {
+            self.spans.prefetch(node(far));
+        }
+        if let Some(near) = upcoming.get(8) {
+            let start = self.spans[node(near)].start as usize;
+            prefetch_index(&self.neighbors, start);
+            self.weights.prefetch(start);
+        }
+        upcoming
+            .get(3)
+            .map_or(&[], |next| self.neighbors(node(next)))
+    }
+
     /// The neighbours of `node`, with weights.
-    #[inline]
+    #[inline(always)]
     pub fn links(&self, node: Node) -> impl Iterator<Item = (Node, W)> + '_ {
         let range = self.spans[node].range();
         self.neighbors[range.clone()]
@@ -79,7 +110,7 @@ impl<W: Sum> Adjacency<W> {
     }
 
     /// The weight of one link; zero if there is none.
-    pub fn weight(&mut self, node: Node, neighbor: Node) -> W {
+    pub fn weight(&self, node: Node, neighbor: Node) -> W {
         self.find(node, neighbor)
             .map_or_else(W::default, |at| self.weights.get(at))
     }
@@ -89,7 +120,7 @@ impl<W: Sum> Adjacency<W> {
         let count: usize = batches.iter().map(Batch::count).sum();
         if self.links == 0 && count > self.neighbors.len() / 8 + 256 {
             return Relinked {
-                started: self.load(batches, count),
+                started: self.load(batches, |link, earlier| earlier.plus(link.weight)),
                 links: Vec::new(),
             };
         }
@@ -99,7 +130,10 @@ impl<W: Sum> Adjacency<W> {
             .for_each(|batch| links.extend(batch.iter()));
         links.sort_unstable_by_key(|link| u64::from(link.node) << 32 | u64::from(link.neighbor));
         let mut relinked = Relinked::default();
+        let mut upcoming = links.as_slice();
         for of_node in links.chunk_by(|a, b| a.node == b.node) {
+            self.look_ahead(upcoming, |link| link.node);
+            upcoming = &upcoming[of_node.len()..];
             let node = of_node[0].node;
             let was_empty = self.spans[node].len == 0;
             for parallel in of_node.chunk_by(|a, b| a.neighbor == b.neighbor) {
@@ -113,7 +147,7 @@ impl<W: Sum> Adjacency<W> {
                 if was_empty {
                     self.push(node, neighbor, weight);
                 } else {
-                    let old = self.add(node, neighbor, weight);
+                    let old = self.update(node, neighbor, |old| old.plus(weight));
                     relinked.links.push(LinkChange {
                         node,
                         neighbor,
@@ -129,95 +163,18 @@ impl<W: Sum> Adjacency<W> {
         relinked
     }
 
-    /// Fills an empty adjacency by counting sort, and returns the nodes that have links.
-    fn load(&mut self, batches: Vec<LinkBatch<W>>, count: usize) -> Vec<Node> {
-        self.spans
-            .nodes()
-            .for_each(|node| self.spans[node] = Span::default());
-        // Scattering waits on memory, so it works on an array of its own that is as small as can be.
-        let mut cursors = Local::new(self.partition, 0_usize);
-        batches
-            .iter()
-            .flat_map(|batch| &batch.ends)
-            .for_each(|&[node, _]| cursors[node] += 1);
-        let mut start = 0;
-        for node in cursors.nodes() {
-            let len = std::mem::replace(&mut cursors[node], start) as u32;
-            self.spans[node] = Span {
-                start,
-                len,
-                capacity: len,
-            };
-            start += len as usize;
-        }
-        self.neighbors = Vec::with_capacity(count + count / 2);
-        self.neighbors.resize(count, 0);
-        self.weights = Weights::uniform(batches[0].weights.get(0));
-        for batch in batches {
-            for link in batch.iter() {
-                let cursor = &mut cursors[link.node];
-                self.neighbors[*cursor] = link.neighbor;
-                self.weights.set(
-                    *cursor,
-                    link.weight,
-                    self.neighbors.len(),
-                    self.neighbors.capacity(),
-                );
-                *cursor += 1;
-            }
-        }
-        let mut offsets = Global::new(0);
-        let nodes = self.spans.nodes();
-        nodes
-            .filter(|&node| self.merge_parallel(node, &mut offsets) > 0)
-            .collect()
-    }
-
-    /// Sums links to the same neighbour, and returns how many remain.
-    fn merge_parallel(&mut self, node: Node, offsets: &mut Global<u32>) -> u32 {
-        let Range { start, end } = self.spans[node].range();
-        let (mut kept, mut cancelled) = (start, false);
-        for at in start..end {
-            let (neighbor, mut weight) = (self.neighbors[at], self.weights.get(at));
-            // An offset left by another node fails this check, so `offsets` is never cleared.
-            let offset = &mut offsets[neighbor];
-            let earlier = (start + *offset as usize).min(at);
-            if (earlier < kept) & (self.neighbors[earlier] == neighbor) {
-                weight = weight.plus(self.weights.get(earlier));
-                self.put(earlier, neighbor, weight);
-            } else {
-                *offset = (kept - start) as u32;
-                if kept < at {
-                    self.put(kept, neighbor, weight);
-                }
-                kept += 1;
-            }
-            cancelled |= weight.is_nil();
-        }
-        for at in (start..if cancelled { kept } else { start }).rev() {
-            if self.weights.get(at).is_nil() {
-                kept -= 1;
-                self.put(at, self.neighbors[kept], self.weights.get(kept));
-            }
-        }
-        self.links += kept - start;
-        self.spans[node].len = (kept - start) as u32;
-        self.spans[node].len
-    }
-
     #[inline]
     fn put(&mut self, at: usize, neighbor: Node, weight: W) {
         self.neighbors[at] = neighbor;
-        self.weights
-            .set(at, weight, self.neighbors.len(), self.neighbors.capacity());
+        self.weights.set(at, weight, &self.neighbors);
     }
 
-    fn find(&mut self, node: Node, neighbor: Node) -> Option<usize> {
+    fn find(&self, node: Node, neighbor: Node) -> Option<usize> {
         let span = self.spans[node];
         let list = &self.neighbors[span.range()];
         let offset = if list.len() > LONGEST_SCANNED {
-            let index = self
-                .hubs
+            let mut hubs = self.hubs.borrow_mut();
+            let index = hubs
                 .entry(node)
                 .or_insert_with(|| list.iter().copied().zip(0..).collect());
             *index.get(&neighbor)? as usize
@@ -229,36 +186,39 @@ impl<W: Sum> Adjacency<W> {
                     .position(|block| block.contains(&neighbor))?;
             block + list[block..].iter().position(|&other| other == neighbor)?
         };
-        Some(span.start + offset)
+        Some(span.range().start + offset)
     }
 
-    /// Adds to one link, and returns its old weight.
-    fn add(&mut self, node: Node, neighbor: Node, weight: W) -> W {
-        let Some(at) = self.find(node, neighbor) else {
-            self.push(node, neighbor, weight);
-            return W::default();
-        };
-        let old = self.weights.get(at);
-        if !old.plus(weight).is_nil() {
-            self.put(at, neighbor, old.plus(weight));
-            return old;
+    /// Gives one link a new weight that is made from its old one, and returns the old.
+    #[inline]
+    pub fn update(&mut self, node: Node, neighbor: Node, new: impl FnOnce(W) -> W) -> W {
+        let at = self.find(node, neighbor);
+        let old = at.map_or_else(W::default, |at| self.weights.get(at));
+        match (at, new(old)) {
+            (Some(at), new) if new.is_nil() => self.remove(node, neighbor, at),
+            (Some(at), new) => self.put(at, neighbor, new),
+            (None, new) if new.is_nil() => {}
+            (None, new) => self.push(node, neighbor, new),
         }
+        old
+    }
+
+    fn remove(&mut self, node: Node, neighbor: Node, at: usize) {
         self.spans[node].len -= 1;
         let (span, last) = (self.spans[node], self.spans[node].range().end);
         self.put(at, self.neighbors[last], self.weights.get(last));
         self.links -= 1;
         if span.len as usize == LONGEST_SCANNED {
-            self.hubs.remove(&node);
-        } else if let Some(index) = self.hubs.get_mut(&node) {
-            index.insert(self.neighbors[at], (at - span.start) as u32);
+            self.hubs.get_mut().remove(&node);
+        } else if let Some(index) = self.hubs.get_mut().get_mut(&node) {
+            index.insert(self.neighbors[at], at as u32 - span.start);
             index.remove(&neighbor);
         }
-        old
     }
 
     fn push(&mut self, node: Node, neighbor: Node, weight: W) {
         if self.links == 0 {
-            self.weights = Weights::uniform(weight);
+            self.weights = Weights::Uniform(weight);
         }
         if self.spans[node].len == self.spans[node].capacity {
             self.enlarge(node);
@@ -266,7 +226,7 @@ impl<W: Sum> Adjacency<W> {
         let span = self.spans[node];
         self.put(span.range().end, neighbor, weight);
         if span.len as usize > LONGEST_SCANNED
-            && let Some(index) = self.hubs.get_mut(&node)
+            && let Some(index) = self.hubs.get_mut().get_mut(&node)
         {
             index.insert(neighbor, span.len);
         }
@@ -286,7 +246,7 @@ impl<W: Sum> Adjacency<W> {
             .zip(old)
             .for_each(|(to, from)| self.put(to, self.neighbors[from], self.weights.get(from)));
         self.spans[node] = Span {
-            start,
+            start: position(start),
             len,
             capacity,
         };
@@ -296,22 +256,17 @@ impl<W: Sum> Adjacency<W> {
         // The term for nodes pays for the pass over them when few have links.
         let capacity = 2 * self.links + room + self.spans.nodes().count();
         let neighbors = std::mem::replace(&mut self.neighbors, Vec::with_capacity(capacity));
-        let first = Weights::uniform(self.weights.get(0));
+        let first = Weights::Uniform(self.weights.get(0));
         let weights = std::mem::replace(&mut self.weights, first);
         for node in self.spans.nodes() {
             let span = &mut self.spans[node];
             let (old, start) = (span.range(), self.neighbors.len());
-            (span.start, span.capacity) = (start, span.len + span.len.div_ceil(8));
+            (span.start, span.capacity) = (position(start), span.len + span.len.div_ceil(8));
             self.neighbors.extend_from_slice(&neighbors[old.clone()]);
             self.neighbors.resize(start + span.capacity as usize, 0);
             if weights.common().is_none() {
                 (start..).zip(old).for_each(|(to, from)| {
-                    self.weights.set(
-                        to,
-                        weights.get(from),
-                        self.neighbors.len(),
-                        self.neighbors.capacity(),
-                    )
+                    self.weights.set(to, weights.get(from), &self.neighbors)
                 });
             }
         }
@@ -327,7 +282,7 @@ mod tests {
     #[test]
     fn follows_a_map_through_loads_hubs_and_compactions() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut adjacency = Adjacency::<i32>::new(Partition::new(0, 1));
+        let mut adjacency = Adjacency::<i64>::new(Partition::new(0, 1));
         let mut expected = BTreeMap::new();
         for round in 0..60 {
             let mut links = Vec::new();
@@ -349,7 +304,11 @@ mod tests {
                 links.push(Link {
                     node,
                     neighbor: random.u32(..3000),
-                    weight: if round % 40 < 5 { 1 } else { random.i32(-1..3) },
+                    weight: match round % 40 {
+                        ..5 => 1,
+                        5..10 | 20..30 => random.i64(-1..3),
+                        _ => random.i64(-1..3) << 40,
+                    },
                 });
             }
             for link in &links {

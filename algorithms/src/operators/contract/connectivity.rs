@@ -1,9 +1,11 @@
 //! Connected components by repeated contraction.
 //!
 //! Each node points to its neighbour of least rank, if that is less than its own. The trees of
-//! these pointers are the next level's nodes, each with the rank of its root. Ranks are a hash, so
-//! trees are shallow and levels shrink fast whatever the diameter, and a change seldom moves more
-//! than a few nodes. A node without links is a whole component.
+//! these pointers are the next level's nodes. Any ranks will do that stay fixed while a node has
+//! links. They are mostly a hash, which a tree takes over from its root, so trees are shallow and
+//! levels shrink fast whatever the diameter, and a change seldom moves more than a few nodes. Nodes
+//! that arrive in bulk rank by degree first, which gathers most links inside the trees of a few hubs.
+//! A node without links is a whole component.
 
 use super::{Level, Move, Onward};
 use crate::Node;
@@ -12,22 +14,29 @@ use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Partition, Peers, 
 /// Marks a pointer that holds a root's number at the next level, instead of a parent.
 const ROOT: Node = !NONE;
 
+/// With more link changes than this, degrees are worth a round of messages.
+const BULK: usize = 1 << 12;
+
 /// The components of a symmetric graph without self-loops, whose weights count parallel edges.
 pub struct Connectivity {
     peers: Peers,
     floors: Vec<Floor>,
 }
 
-/// A level and its pointers. All workers know `origin`, `pointer` and, above the ground, `top`.
+/// A level and its pointers. All workers know `origin`, `pull`, `pointer` and, above the ground, `top`.
 struct Floor {
     level: Level<i32>,
     /// The ground node that each node grew from; `NONE` on the ground itself.
     origin: Global<Node>,
+    /// Grows with the degree that a node had when it last arrived in bulk.
+    pull: Global<u8>,
     pointer: Global<Node>,
     /// The origin of the component that a node with links belongs to.
     top: Global<Node>,
     numbers: Numbers,
     pending: NodeSet,
+    /// Whether the floor had no groups before this update, so that all members are in `pending`.
+    is_all_pending: bool,
 }
 
 impl Connectivity {
@@ -59,8 +68,11 @@ impl Connectivity {
                 unreachable!()
             };
             let relinked = floor.level.relink(inbox.batches);
+            if inbox.sent > BULK {
+                floor.rank_by_degree(&relinked.started, &self.peers).await;
+            }
             floor
-                .contract(&relinked, &mut above.origin, &self.peers)
+                .contract(relinked, &mut above.origin, &self.peers)
                 .await;
             links = floor.level.take_due();
             height += 1;
@@ -75,9 +87,11 @@ impl Connectivity {
             let [floor, above, ..] = &mut self.floors[height..] else {
                 unreachable!()
             };
-            for group in changed {
+
+            for group in changed.into_iter().filter(|_| !floor.is_all_pending) {
                 floor.pending.extend(floor.level.members(group));
             }
+            floor.is_all_pending = false;
             let top_of = |node| match floor.level.group(node) {
                 NONE => NONE,
                 group => above.component(group),
@@ -105,10 +119,12 @@ impl Floor {
         Self {
             level: Level::new(partition, Onward::Summed),
             origin: Global::new(NONE),
+            pull: Global::new(0),
             pointer: Global::new(NONE),
             top: Global::new(NONE),
             numbers: Numbers::new(partition),
             pending: NodeSet::new(partition),
+            is_all_pending: false,
         }
     }
 
@@ -131,15 +147,27 @@ impl Floor {
     /// The rank, with the node below it so that the least rank also names its node.
     #[inline]
     fn ranked(&self, node: Node) -> u64 {
-        // Each step is invertible, so no two origins share a rank.
-        let mut rank = self
+        let mut hash = self
             .origin(node)
             .wrapping_add(0x5bd1_e995)
             .wrapping_mul(0x9e37_79b1);
-        rank = (rank ^ rank >> 15).wrapping_mul(0x85eb_ca6b);
-        u64::from(rank ^ rank >> 13) << 32 | u64::from(node)
+        hash = (hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b);
+        u64::from(!self.pull[node]) << 56 | u64::from(hash >> 8) << 32 | u64::from(node)
     }
 
+    /// Sets the pull of nodes that had no link, and so are in no tree.
+    async fn rank_by_degree(&mut self, started: &[Node], peers: &Peers) {
+        // A float's exponent and two more bits: few steps, so that no chain of rising degrees is long.
+        let steps = |degree: usize| ((degree as f32).to_bits() >> 21) - (0.5_f32.to_bits() >> 21);
+        let pull = |&node: &Node| (node, steps(self.level.links.neighbors(node).len()) as u8);
+        let pulls = peers.pooled(started.iter().map(pull).collect()).await;
+        pulls.lasts().for_each(|last| self.pull.cover(last.0));
+        pulls
+            .iter()
+            .for_each(|&(node, pull)| self.pull[node] = pull);
+    }
+
+    #[inline]
     fn least(&self, first: Node, others: impl Iterator<Item = Node>) -> Node {
         others
             .map(|node| self.ranked(node))
@@ -206,23 +234,27 @@ impl Floor {
     /// Brings pointers and groups up to date, and leaves the nodes that moved in `pending`.
     async fn contract(
         &mut self,
-        relinked: &Relinked<i32>,
+        relinked: Relinked<i32>,
         origins_above: &mut Global<Node>,
         peers: &Peers,
     ) {
-        let own = self.repoint(relinked);
+        self.is_all_pending = !self.level.is_grouped();
+        let own = self.repoint(&relinked);
+        drop(relinked);
         let mut suspects: Vec<Node> = own.iter().map(|&(node, _)| node).collect();
-        let pointers = peers.pool(own).await;
+        let pointers = peers.pooled(own).await;
         if pointers.is_empty() {
             return;
         }
-        for (node, pointer) in pointers {
+        pointers.lasts().for_each(|last| self.pointer.cover(last.0));
+        pointers.iter().for_each(|&(node, pointer)| {
             self.pointer[node] = pointer;
             if pointer & ROOT != 0 {
                 origins_above[pointer & NONE] = self.origin(node);
             }
-        }
-        let mut moves = Vec::new();
+        });
+        drop(pointers);
+        let mut moves = Vec::with_capacity(suspects.len());
         loop {
             let mut children = peers.outbox();
             for node in suspects {
@@ -250,6 +282,7 @@ impl Floor {
             }
             suspects = children.into_iter().collect();
         }
-        self.level.regroup(&peers.pool(moves).await);
+        self.level
+            .regroup(peers.pooled(moves).await.iter().copied());
     }
 }

@@ -7,7 +7,7 @@ pub use connectivity::Connectivity;
 pub use published::Published;
 
 use super::{
-    Accumulator, Adjacency, Global, Link, LinkBatch, Links, Members, NONE, Partition, Relinked, Sum,
+    Accumulator, Adjacency, Global, LinkBatch, Links, Members, NONE, Partition, Relinked, Weight,
 };
 use crate::Node;
 
@@ -16,6 +16,24 @@ const MOVING: Node = !NONE;
 
 /// A node's change of group. `NONE` is no group.
 pub type Move = (Node, Node);
+
+/// A node with the group that it leaves or joins, in one word that sorts by group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mover(u64);
+
+impl Mover {
+    fn new(group: Node, node: Node) -> Self {
+        Self(u64::from(group) << 32 | u64::from(node))
+    }
+
+    fn group(&self) -> Node {
+        (self.0 >> 32) as Node
+    }
+
+    fn node(&self) -> Node {
+        self.0 as Node
+    }
+}
 
 /// What a level passes on of its links.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +75,7 @@ pub struct Level<W> {
     to_stayers: Accumulator<W>,
 }
 
-impl<W: Sum> Level<W> {
+impl<W: Weight> Level<W> {
     pub fn new(partition: Partition, onward: Onward) -> Self {
         Self {
             links: Adjacency::new(partition),
@@ -87,14 +105,7 @@ impl<W: Sum> Level<W> {
         let mut pass_on = |node: Node, neighbor: Node, weight: W| {
             let (node, neighbor) = (self.group[node], self.group[neighbor]);
             if self.onward.passes(node, neighbor) && !weight.is_nil() {
-                self.due.send(
-                    node,
-                    Link {
-                        node,
-                        neighbor,
-                        weight,
-                    },
-                );
+                self.due.link(node, neighbor, weight);
             }
         };
         for &node in relinked
@@ -118,24 +129,32 @@ impl<W: Sum> Level<W> {
     }
 
     /// Applies the moves of all workers, at most one for each node.
-    pub fn regroup(&mut self, moves: &[Move]) {
-        let own = moves.iter().filter(|(node, _)| self.partition.owns(*node));
-        let (mut leaving, mut joining) = (Vec::new(), Vec::new());
-        for &(node, to) in own {
-            let from = self.group[node];
-            self.members.transfer(node, from, to);
-            leaving.extend((from != NONE).then_some((from, node)));
-            joining.extend((to != NONE).then_some((to, node)));
+    pub fn regroup(&mut self, moves: impl Iterator<Item = Move> + Clone) {
+        let (mut leaving, mut joining, mut last) = (Vec::new(), Vec::new(), 0);
+        let passes_on = self.onward != Onward::Nothing;
+        moves.clone().for_each(|(node, to)| {
+            last = last.max(node);
+            if self.partition.owns(node) {
+                let from = self.group[node];
+                self.members.transfer(node, from, to);
+                leaving.extend((passes_on && from != NONE).then_some(Mover::new(from, node)));
+                joining.extend((passes_on && to != NONE).then_some(Mover::new(to, node)));
+            }
+        });
+        self.group.cover(last);
+        if !leaving.is_empty() {
+            moves
+                .clone()
+                .for_each(|(node, _)| self.group[node] |= MOVING);
+            self.pass_on_links_of(leaving, W::negated);
         }
-        moves
-            .iter()
-            .for_each(|&(node, _)| self.group[node] |= MOVING);
-        self.pass_on_links_of(leaving, W::negated);
-        moves
-            .iter()
-            .for_each(|&(node, to)| self.group[node] = to | MOVING);
-        self.pass_on_links_of(joining, |weight| weight);
-        moves.iter().for_each(|&(node, to)| self.group[node] = to);
+        if !joining.is_empty() {
+            moves
+                .clone()
+                .for_each(|(node, to)| self.group[node] = to | MOVING);
+            self.pass_on_links_of(joining, |weight| weight);
+        }
+        moves.for_each(|(node, to)| self.group[node] = to);
     }
 
     /// Whether any node has been put in a group since the last [`Self::ungroup`]. All workers agree.
@@ -149,44 +168,29 @@ impl<W: Sum> Level<W> {
         self.due.take();
     }
 
-    /// Passes on the links of `(group, mover)` pairs.
-    fn pass_on_links_of(&mut self, mut movers: Vec<(Node, Node)>, signed: impl Fn(W) -> W) {
-        if self.onward == Onward::Nothing {
-            return;
-        }
-        movers.sort_unstable_by_key(|&(group, node)| u64::from(group) << 32 | u64::from(node));
-        for movers in movers.chunk_by(|a, b| a.0 == b.0) {
-            let group = movers[0].0;
+    fn pass_on_links_of(&mut self, mut movers: Vec<Mover>, signed: impl Fn(W) -> W) {
+        movers.sort_unstable();
+        let mut upcoming = movers.as_slice();
+        for movers in movers.chunk_by(|a, b| a.group() == b.group()) {
+            let group = movers[0].group();
             // A neighbour that also moves passes on its own half of the link.
             let mut pass_on = |other: Node, weight: W, both_halves: bool| {
                 if self.onward.passes(group, other) {
                     let weight = signed(weight);
-                    self.due.send(
-                        group,
-                        Link {
-                            node: group,
-                            neighbor: other,
-                            weight,
-                        },
-                    );
+                    self.due.link(group, other, weight);
                     if both_halves {
-                        self.due.send(
-                            other,
-                            Link {
-                                node: other,
-                                neighbor: group,
-                                weight,
-                            },
-                        );
+                        self.due.link(other, group, weight);
                     }
                 }
             };
-            for &(_, node) in movers {
-                for (neighbor, weight) in self.links.links(node) {
-                    let (other, moves) = (
-                        self.group[neighbor] & NONE,
-                        self.group[neighbor] & MOVING != 0,
-                    );
+            for mover in movers {
+                for &soon in self.links.look_ahead(upcoming, Mover::node) {
+                    self.group.prefetch(soon);
+                }
+                upcoming = &upcoming[1..];
+                for (neighbor, weight) in self.links.links(mover.node()) {
+                    let marked = self.group[neighbor];
+                    let (other, moves) = (marked & NONE, marked & MOVING != 0);
                     match (self.onward, moves) {
                         _ if other == NONE => {}
                         (Onward::Separate, _) => pass_on(other, weight, !moves),

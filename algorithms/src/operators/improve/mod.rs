@@ -34,11 +34,7 @@ pub fn improve<'scope, O: Objective>(
     start: Option<Collection<'scope, (Node, Name)>>,
 ) -> (Collection<'scope, (Node, Node)>, Collection<'scope, Figure>) {
     let mut operator = Operator::new(graph.edges.scope(), "Improve");
-    let links = operator.links(
-        &graph.edges,
-        Directions::BothDoublingLoops,
-        |weight, diff| Total::of(weight).times(diff),
-    );
+    let links = operator.weighted_links(&graph.edges, Directions::BothDoublingLoops);
     let nodes = operator.nodes(&graph.nodes);
     let start = start.map(|rows| operator.by_node(rows, |row| row.0));
     let mut names = operator.names(graph);

@@ -3,7 +3,7 @@
 use super::hierarchy::Hierarchy;
 use super::objective::{Objective, Stats};
 use crate::operators::contract::Connectivity;
-use crate::operators::{Accumulator, Link, Links, Local, NONE, NodeSet, Peers, Relinked, Sum};
+use crate::operators::{Accumulator, Links, Local, NONE, NodeSet, Peers, Relinked, Sum};
 use crate::{Node, Total};
 
 /// A float sum that keeps what each addition rounds away, so that a long stream does not drift.
@@ -60,14 +60,7 @@ impl Pieces {
         self.inner_weights.add(node, new.minus(old));
         let weight = i32::from(old.is_nil()) - i32::from(new.is_nil());
         if weight != 0 && node != neighbor {
-            self.inner_links.send(
-                node,
-                Link {
-                    node,
-                    neighbor,
-                    weight,
-                },
-            );
+            self.inner_links.link(node, neighbor, weight);
         }
     }
 

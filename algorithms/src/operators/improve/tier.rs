@@ -244,7 +244,7 @@ impl Tier {
         );
         groups.sort_unstable();
         groups.dedup();
-        self.level.regroup(&moves);
+        self.level.regroup(moves.iter().copied());
         groups
             .iter()
             .filter(|&&group| group != NONE && self.group_stats.get(group).size == 0)
