@@ -41,6 +41,12 @@ impl Total {
         narrow(self.0) / 1e15
     }
 
+    /// Like [`Self::to_f64`], but faster, and not exact for whole numbers.
+    #[inline]
+    pub fn roughly(self) -> f64 {
+        narrow(self.0) * 1e-15
+    }
+
     /// The total in its own units, for exact comparisons.
     #[inline]
     pub fn units(self) -> i128 {
@@ -51,12 +57,6 @@ impl Total {
     #[inline]
     pub fn magnitude(self) -> Self {
         Self(self.units().wrapping_abs())
-    }
-
-    /// The total divided, and rounded towards zero.
-    #[inline]
-    pub fn divided_by(self, divisor: i128) -> Self {
-        Self(self.0 / divisor)
     }
 
     /// The total taken `times` times.

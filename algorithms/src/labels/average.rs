@@ -84,6 +84,10 @@ impl Precision {
 }
 
 impl Rule<i128> for Average {
+    #[inline]
+    fn prefetch(&self, node: Node) {
+        self.scales.prefetch(node);
+    }
     fn reviewer(
         &mut self,
         channel: Channel,

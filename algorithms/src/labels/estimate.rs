@@ -9,7 +9,7 @@ use super::average::{FEW_LABELS, LEAST_SCORE, ONE};
 use super::seeds::Seeds;
 use crate::Node;
 use crate::operators::diffuse::{Channel, Diffusion, Pace};
-use crate::operators::{Global, Peers};
+use crate::operators::{Partition, Peers, Pooled};
 
 /// Scores are multiples of 2^-24 and shares of 2^-26, so that their sums are exact in a double,
 /// whatever the order of a node's links.
@@ -61,32 +61,23 @@ async fn sweep<const LANES: usize>(
             scores[lane] = rounded(score, 24) as f32;
         }
     }
-    let (mut earlier, mut all) = (current.clone(), Global::new([0_f32; LANES]));
+    let mut earlier = current.clone();
     for _ in 0..pace.rounds {
-        let shared = Arc::new(current);
-        for (worker, scores) in peers.share(shared.clone()).await.iter().enumerate() {
-            let nodes = (worker as Node..).step_by(partition.workers());
-            nodes
-                .zip(scores.as_chunks().0)
-                .for_each(|(node, scores)| all[node] = *scores);
-        }
-        for (&node, scores) in nodes
-            .iter()
-            .zip(earlier.as_chunks_mut::<LANES>().0)
-            .filter(|(node, _)| !seeds.includes(**node))
-        {
-            let mean = mean(diffusion, node, &all);
-            *scores = from_fn(|lane| {
-                rounded(
-                    pace.step(scores[lane].into(), kept * mean[lane])
-                        .clamp(-1.0, 1.0),
-                    24,
-                ) as f32
-            });
-        }
-        (current, earlier) = (earlier, Arc::unwrap_or_clone(shared));
+        let all = peers.pooled(current).await;
+        let scores = earlier.as_chunks_mut::<LANES>().0;
+        step(
+            diffusion,
+            seeds,
+            (&nodes, scores),
+            &Scores::new(&all, partition),
+            (kept, pace),
+        );
+        // Once all have read this round's scores, their memory can take the next.
+        let own = all.into_own(partition.index());
+        peers.share(()).await;
+        (current, earlier) = (earlier, Arc::unwrap_or_clone(own));
     }
-    drop((earlier, all));
+    drop(earlier);
 
     for (lane, &channel) in channels.iter().enumerate() {
         let score = |node| {
@@ -119,29 +110,67 @@ async fn sweep<const LANES: usize>(
     }
 }
 
-/// The weighted mean of the scores of a node's neighbours.
-#[inline]
-fn mean<const LANES: usize>(
-    diffusion: &Diffusion<i128>,
-    node: Node,
-    all: &Global<[f32; LANES]>,
-) -> [f64; LANES] {
-    let (links, outflow) = (diffusion.wiring.links(), diffusion.wiring.outflow(node));
-    let add = |sum: [f64; LANES], other: Node, share: f64| {
-        let scores = all[other];
-        from_fn(|lane| sum[lane] + f64::from(scores[lane]) * share)
-    };
-    if outflow.mixed {
-        return links
-            .links(node)
-            .fold([0.0; LANES], |sum, (other, weight)| {
-                add(sum, other, rounded(weight.to_f64() / outflow.weight, 26))
-            });
+/// Every node's scores, where their owners left them.
+struct Scores<'a, const LANES: usize> {
+    by_owner: Vec<&'a [[f32; LANES]]>,
+    partition: Partition,
+}
+
+impl<'a, const LANES: usize> Scores<'a, LANES> {
+    fn new(all: &'a Pooled<f32>, partition: Partition) -> Self {
+        let by_owner = all.lists().map(|scores| scores.as_chunks().0).collect();
+        Self {
+            by_owner,
+            partition,
+        }
     }
-    let sum = links
-        .neighbors(node)
-        .iter()
-        .fold([0.0; LANES], |sum, &other| add(sum, other, 1.0));
-    let share = 1.0 / f64::from(outflow.links.max(1));
-    sum.map(|sum| sum * share)
+
+    #[inline(always)]
+    fn of(&self, node: Node) -> &[f32; LANES] {
+        &self.by_owner[self.partition.owner(node)][self.partition.slot(node)]
+    }
+}
+
+/// Turns the earlier `scores` of the `nodes` into their next.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn step<const LANES: usize>(
+    diffusion: &Diffusion<i128>,
+    seeds: &Seeds,
+    (nodes, scores): (&[Node], &mut [[f32; LANES]]),
+    all: &Scores<'_, LANES>,
+    (kept, pace): (f64, Pace),
+) {
+    let links = diffusion.wiring.links();
+    for (at, (&node, scores)) in nodes.iter().zip(scores).enumerate() {
+        for &soon in nodes
+            .get(at + 2)
+            .map_or(&[][..], |&next| links.neighbors(next))
+        {
+            prefetch_index::prefetch_index(all.of(soon), 0);
+        }
+        if seeds.includes(node) {
+            continue;
+        }
+        let (outflow, mut sum) = (diffusion.wiring.outflow(node), [0.0; LANES]);
+        if outflow.mixed {
+            for (other, weight) in links.links(node) {
+                let (theirs, share) =
+                    (all.of(other), rounded(weight.to_f64() / outflow.weight, 26));
+                sum = from_fn(|lane| sum[lane] + f64::from(theirs[lane]) * share);
+            }
+        } else {
+            for &other in links.neighbors(node) {
+                let theirs = all.of(other);
+                sum = from_fn(|lane| sum[lane] + f64::from(theirs[lane]));
+            }
+        }
+        let share = if outflow.mixed {
+            kept
+        } else {
+            kept / f64::from(outflow.links.max(1))
+        };
+        for (score, sum) in scores.iter_mut().zip(sum) {
+            *score = rounded(pace.step((*score).into(), sum * share).clamp(-1.0, 1.0), 24) as f32;
+        }
+    }
 }

@@ -33,6 +33,21 @@ impl<S: Sum> Accumulator<S> {
         *sum = sum.plus(value);
     }
 
+    /// Adds each value for its node.
+    #[inline(never)]
+    pub fn add_each(&mut self, nodes: &[Node], values: &[S]) {
+        for (at, (&node, &value)) in nodes.iter().zip(values).enumerate() {
+            if self.sweep
+                && let Some(sum) = self.sums.get_mut(node as usize)
+            {
+                *sum = sum.plus(value);
+            } else {
+                self.prefetch(nodes.get(at + 16).copied().unwrap_or(0));
+                self.add(node, value);
+            }
+        }
+    }
+
     /// Starts loading the sum for `node`.
     #[inline]
     pub fn prefetch(&self, node: Node) {
@@ -66,22 +81,43 @@ impl<S: Sum> Accumulator<S> {
             .resize(self.touched.len().max(self.count + 1024), 0);
     }
 
+    /// Whether so many nodes are touched that they are drained in order.
+    #[inline]
+    pub fn is_sweeping(&self) -> bool {
+        self.sweep
+    }
+
+    /// At least the number of sums that are not zero.
+    pub fn most_touched(&self) -> usize {
+        if self.sweep {
+            self.sums.len()
+        } else {
+            self.count
+        }
+    }
+
     /// Visits each sum that is not zero, and resets it.
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(Node, S)) {
-        let mut take = |node: Node, sum: &mut S| {
-            if !sum.is_nil() {
-                visit(node, std::mem::take(sum));
-            }
-        };
         if std::mem::take(&mut self.sweep) {
-            (0..)
-                .zip(&mut self.sums)
-                .for_each(|(node, sum)| take(node, sum));
+            for (first, sums) in (0..).step_by(64).zip(self.sums.chunks_mut(64)) {
+                // Whether a sum is zero is a coin toss, so they are found without a branch.
+                let bits = sums.iter().enumerate();
+                let mut bits =
+                    bits.fold(0, |bits, (at, sum)| bits | u64::from(!sum.is_nil()) << at);
+                while bits != 0 {
+                    let at = bits.trailing_zeros();
+                    visit(first + at, std::mem::take(&mut sums[at as usize]));
+                    bits &= bits - 1;
+                }
+            }
         } else {
-            self.touched[..self.count]
-                .iter()
-                .for_each(|&node| take(node, &mut self.sums[node as usize]));
+            for &node in &self.touched[..self.count] {
+                let sum = std::mem::take(&mut self.sums[node as usize]);
+                if !sum.is_nil() {
+                    visit(node, sum);
+                }
+            }
         }
         self.count = 0;
     }

@@ -214,6 +214,11 @@ impl NodeSet {
         }
     }
 
+    /// An empty set that may hold any worker's nodes.
+    pub fn of_all_workers() -> Self {
+        Self::new(Partition::new(0, 1))
+    }
+
     /// Adds `node`, and says whether it is new.
     #[inline]
     pub fn insert(&mut self, node: Node) -> bool {
@@ -250,12 +255,18 @@ impl NodeSet {
     pub fn take(&mut self) -> Vec<Node> {
         let mut nodes = std::mem::take(&mut self.nodes);
         if nodes.len() > self.listed.slots.bound() / 8 {
-            nodes.clear();
-            nodes.extend(self.listed.nodes().filter(|&node| self.listed[node]));
+            // Whether a node is listed is a coin toss, so the list is filled without a branch.
+            nodes.resize(self.count + 1, 0);
+            let mut count = 0;
+            for (slot, listed) in self.listed.slots.values.iter_mut().enumerate() {
+                nodes[count] = self.listed.partition.node(slot);
+                count += usize::from(std::mem::take(listed));
+            }
+            nodes.truncate(count);
         } else {
             nodes.sort_unstable();
+            nodes.retain(|&node| self.listed.take(node));
         }
-        nodes.retain(|&node| self.listed.take(node));
         self.count = 0;
         nodes
     }

@@ -4,6 +4,7 @@ use super::{NONE, Partition};
 use crate::Node;
 
 /// Hands out numbers that this worker owns.
+#[derive(Clone)]
 pub struct Numbers {
     partition: Partition,
     issued: usize,

@@ -11,6 +11,12 @@ impl Published {
         Self(Local::new(partition, NONE))
     }
 
+    /// The cluster last given out for a node, if it exists.
+    #[inline]
+    pub fn cluster(&self, node: Node) -> Option<Node> {
+        Some(self.0[node]).filter(|&cluster| cluster != NONE)
+    }
+
     /// Calls `give(node, cluster, diff)` for the nodes that come and go, and for those of `moved`
     /// that exist and whose `cluster` has changed.
     pub fn update(
@@ -20,6 +26,7 @@ impl Published {
         cluster: impl Fn(Node) -> Node,
         mut give: impl FnMut(Node, Node, isize),
     ) {
+        self.0.cover(nodes.last().map_or(0, |last| last.0));
         for &(node, _) in nodes.iter().filter(|(_, diff)| *diff < 0) {
             give(node, self.0.take(node), -1);
         }

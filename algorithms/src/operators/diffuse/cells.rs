@@ -52,6 +52,13 @@ impl<A: Amount> Cells<A> {
         cell.copied().unwrap_or_default()
     }
 
+    #[inline]
+    pub fn prefetch(&self, slot: u32) {
+        if self.dense {
+            prefetch_index::prefetch_index(&self.cells, slot as usize);
+        }
+    }
+
     /// The cell at `slot`, which must be within the array if dense. Calls `added` if it is new.
     #[inline(always)]
     pub fn entry(&mut self, slot: u32, added: impl FnOnce()) -> &mut Cell<A> {

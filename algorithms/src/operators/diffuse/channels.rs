@@ -7,6 +7,9 @@ use super::{Amount, Channel};
 use crate::Node;
 use crate::operators::{Global, Partition};
 
+/// An array is far faster than a list, so this many channels get one at a small reach.
+const ROOMY: usize = 32;
+
 pub struct Channels<A: Amount> {
     partition: Partition,
     cells: HashMap<Channel, Cells<A>>,
@@ -25,6 +28,10 @@ pub struct Open<'a, A: Amount> {
 }
 
 impl<A: Amount> Open<'_, A> {
+    #[inline]
+    pub fn prefetch(&self, slot: u32) {
+        self.cells.prefetch(slot);
+    }
     #[inline(always)]
     pub fn cell(&mut self, slot: u32) -> &mut Cell<A> {
         self.cells
@@ -61,15 +68,16 @@ impl<A: Amount> Channels<A> {
 
     /// Opens a channel for about `writes` writes, in the form that suits its reach.
     pub fn open(&mut self, channel: Channel, writes: usize) -> Open<'_, A> {
+        let worth_an_array = self.slots / if self.dense.len() < ROOMY { 32 } else { 4 };
         let cells = self.cells.entry(channel).or_default();
-        if !cells.is_dense() && cells.stored().max(writes) > self.slots / 4 + 16 {
+        if !cells.is_dense() && cells.stored().max(writes) > worth_an_array + 16 {
             cells.for_each(|slot, _| forget(&mut self.holders[slot], channel));
             self.dense.push(channel);
             *cells = cells.to_dense(self.slots);
         } else if cells.is_dense() && cells.stored() < self.slots {
             let mut reach = writes;
             cells.for_each(|_, _| reach += 1);
-            if reach > self.slots / 8 {
+            if reach > worth_an_array / 2 {
                 *cells = cells.to_dense(self.slots);
             } else {
                 forget(&mut self.dense, channel);

@@ -28,6 +28,9 @@ use crate::{Node, Total};
 /// Means the same on every worker.
 pub type Channel = u32;
 
+/// Scattered nodes are prefetched and then reviewed, this many at a time.
+const BLOCK: usize = 64;
+
 /// What a [`Rule`] sees of a node.
 pub struct Reading<'a, A> {
     pub node: Node,
@@ -44,6 +47,9 @@ pub trait Rule<A> {
         channel: Channel,
         round: u64,
     ) -> impl FnMut(Reading<'_, A>) -> Option<f64>;
+
+    /// Starts loading what a review of `node` will read.
+    fn prefetch(&self, _node: Node) {}
 }
 
 #[derive(Default)]
@@ -71,6 +77,8 @@ pub struct Diffusion<A: Amount> {
     incoming: Accumulator<A>,
     /// Nodes whose rate has just changed, with the old and the new.
     fired: Vec<(Node, f64, f64)>,
+    /// The links of those nodes.
+    fired_links: usize,
     round: u64,
     received: i128,
     /// How many of this worker's links the last `relink` changed.
@@ -88,6 +96,7 @@ impl<A: Amount> Diffusion<A> {
             outgoing: Accumulator::default(),
             incoming: Accumulator::default(),
             fired: Vec::new(),
+            fired_links: 0,
             round: 0,
             received: 0,
             relinked: 0,
@@ -180,7 +189,7 @@ impl<A: Amount> Diffusion<A> {
                 .for_each(|(node, amount)| self.outgoing.add(node, amount));
             let slots = woken
                 .iter()
-                .map(|&node| self.peers.partition().slot(node) as u32)
+                .map(|&node| (self.peers.partition().slot(node) as u32, A::default()))
                 .collect();
             self.review(channel, woken.len(), slots, rule);
             self.send(channel, &mut outgoing);
@@ -205,10 +214,7 @@ impl<A: Amount> Diffusion<A> {
                 let messages = runs.iter().map(|run| run.1.len()).sum();
                 self.incoming.expect(messages);
                 for (_, slots, amounts) in runs {
-                    slots
-                        .iter()
-                        .zip(*amounts)
-                        .for_each(|(&slot, &amount)| self.incoming.add(slot, amount));
+                    self.incoming.add_each(slots, amounts);
                 }
                 self.review(runs[0].0, messages / runs.len(), Vec::new(), rule);
                 self.send(runs[0].0, &mut outgoing);
@@ -249,50 +255,93 @@ impl<A: Amount> Diffusion<A> {
             .collect()
     }
 
-    /// Delivers `incoming`, and reviews its nodes and the `woken` slots: about `reach` in all.
-    fn review(&mut self, channel: Channel, reach: usize, woken: Vec<u32>, rule: &mut impl Rule<A>) {
+    /// Delivers `incoming` and what else is `due` to slots, and reviews them: about `reach` in all.
+    #[inline(never)]
+    fn review(
+        &mut self,
+        channel: Channel,
+        reach: usize,
+        mut due: Vec<(u32, A)>,
+        rule: &mut impl Rule<A>,
+    ) {
         let partition = self.peers.partition();
         let mut cells = self.channels.open(channel, reach);
-        let mut reviewer = rule.reviewer(channel, self.round);
-        let mut received = 0;
-        let mut review = |slot: u32, amount: A| {
-            let (cell, node) = (cells.cell(slot), partition.node(slot as usize));
-            let before = cell.received;
-            cell.received = before.plus(amount);
-            received += cell.received.wide() - before.wide();
-            let (old, outflow) = (cell.rate.into(), self.wiring.outflow(node));
-            let rate = reviewer(Reading {
-                node,
-                received: cell.received,
-                rate: old,
-                outflow,
-            })
-            .map(A::rate);
-            if let Some(rate) = rate.filter(|&rate| rate != { cell.rate }) {
-                cell.rate = rate;
-                self.fired.push((node, old, rate.into()));
+        let is_scattered = !self.incoming.is_sweeping();
+        let (mut received, mut fired_links) = (0, 0);
+        let mut review = |block: &[(u32, A)]| {
+            for &(slot, _) in block.iter().filter(|_| is_scattered) {
+                let node = partition.node(slot as usize);
+                cells.prefetch(slot);
+                self.wiring.prefetch(node);
+                rule.prefetch(node);
+            }
+            let mut reviewer = rule.reviewer(channel, self.round);
+            for &(slot, amount) in block {
+                let (cell, node) = (cells.cell(slot), partition.node(slot as usize));
+                let before = cell.received;
+                cell.received = before.plus(amount);
+                received += cell.received.wide() - before.wide();
+                let (old, outflow) = (cell.rate.into(), self.wiring.outflow(node));
+                let reading = Reading {
+                    node,
+                    received: cell.received,
+                    rate: old,
+                    outflow,
+                };
+                if let Some(rate) = reviewer(reading)
+                    .map(A::rate)
+                    .filter(|&rate| rate != { cell.rate })
+                {
+                    cell.rate = rate;
+                    self.fired.push((node, old, rate.into()));
+                    fired_links += outflow.links as usize;
+                }
             }
         };
-        woken
-            .into_iter()
-            .for_each(|slot| review(slot, A::default()));
-        self.incoming.drain(review);
+        due.chunks(BLOCK).for_each(&mut review);
+        due.clear();
+        self.incoming.drain(|slot, amount| {
+            due.push((slot, amount));
+            if due.len() == BLOCK {
+                review(&due);
+                due.clear();
+            }
+        });
+        review(&due);
         self.received += received;
+        self.fired_links += fired_links;
     }
 
-    /// Sends the differences of the nodes that fired, combined for each target.
-    fn send(&mut self, channel: Channel, batches: &mut [Batch<A>]) {
-        let links = self
-            .fired
-            .iter()
-            .map(|fired| self.wiring.outflow(fired.0).links as usize)
-            .sum();
-        self.outgoing.expect(links);
-        for (node, old, new) in self.fired.drain(..) {
+    /// Adds up what the nodes that fired now send, less what they sent.
+    #[inline(never)]
+    fn spread(&mut self, channel: Channel) {
+        self.outgoing.expect(std::mem::take(&mut self.fired_links));
+        let is_scattered = !self.outgoing.is_sweeping();
+        for (at, &(node, old, new)) in self.fired.iter().enumerate() {
+            let soon = self
+                .wiring
+                .links()
+                .look_ahead(&self.fired[at..], |fired| fired.0);
+            if is_scattered {
+                soon.iter()
+                    .for_each(|&target| self.outgoing.prefetch(target));
+            }
             self.wiring
                 .spread(channel, node, old, new, &mut self.outgoing);
         }
+        self.fired.clear();
+    }
+
+    /// Sends the differences of the nodes that fired, combined for each target.
+    #[inline(never)]
+    fn send(&mut self, channel: Channel, batches: &mut [Batch<A>]) {
+        self.spread(channel);
         let partition = self.peers.partition();
+        let room = self.outgoing.most_touched().div_ceil(partition.workers());
+        for batch in &mut *batches {
+            batch.slots.reserve(room);
+            batch.amounts.reserve(room);
+        }
         self.outgoing.drain(|node, amount| {
             let batch = &mut batches[partition.owner(node)];
             batch.slots.push(partition.slot(node) as u32);

@@ -50,6 +50,11 @@ impl Wiring {
         &self.outflows[node]
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self, node: Node) {
+        self.outflows.prefetch(node);
+    }
+
     /// The links.
     pub fn links(&self) -> &Adjacency<Total> {
         &self.links
@@ -62,6 +67,9 @@ impl Wiring {
 
     pub(super) fn apply(&mut self, batches: Vec<LinkBatch<Total>>) -> Relinked<Total> {
         let relinked = self.links.apply(batches);
+        let last = relinked.started.last().copied().unwrap_or(0);
+        self.totals.cover(last);
+        self.outflows.cover(last);
         for &node in &relinked.started {
             let weights = || self.links.links(node).map(|(_, weight)| weight);
             let first = weights().next().unwrap_or_default();
@@ -117,7 +125,7 @@ impl Wiring {
     }
 
     /// Adds the messages due when `node` goes from rate `old` to `new`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spread<A: Amount>(
         &self,
         channel: Channel,

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::clustering::Clusters;
-use super::moves::{Board, Mover};
+use super::clustering::{Board, Clusters};
+use super::moves::Mover;
 use super::objective::{Objective, Scorer, Stats};
 use super::tier::{Resized, Tier};
 use crate::operators::{Global, Links, Members, NONE, Peers, Relinked};
@@ -19,6 +19,14 @@ const VOLUME_STEP: f64 = 0.05;
 /// A tier gets another above it once its groups merge one linked node in this many, and loses it
 /// at a quarter of that.
 const MERGES_WORTH_A_TIER: usize = 200;
+
+/// Above this many linked nodes, a near copy of a tier costs more than its few moves gain.
+const LARGE_TIER: usize = 4096;
+const MERGES_WORTH_A_LARGE_TIER: usize = 16;
+
+/// From cold, this many tiers take their clusters as their groups. They hold most of the links,
+/// while nearly all that refinement gains is gained above them.
+const BARE_TIERS: usize = 2;
 
 pub struct Hierarchy<O> {
     peers: Peers,
@@ -68,6 +76,7 @@ impl<O: Objective> Hierarchy<O> {
         let (start, mut started): (HashMap<_, _>, HashMap<_, _>) =
             (start.into_iter().collect(), HashMap::default());
         let ground = &mut self.tiers[0];
+        ground.is_bare = ground.population == 0 && start.is_empty();
         for &(node, ..) in resized.iter().filter(|resized| resized.1 > 0) {
             let label = match start.get(&node) {
                 Some(id) => *started.entry(id).or_insert_with(|| self.clusters.open()),
@@ -134,13 +143,14 @@ impl<O: Objective> Hierarchy<O> {
             }
             ground.labels.cluster[node] = restored.get(&new).copied().unwrap_or(new);
         }
-        let mut changed = ground.labels.take_changed();
+        let mut changed = ground.labels.changed.take();
         changed.retain(|&node| ground.labels.cluster[node] != self.settled[node]);
-        let own = changed.iter().copied().filter(|&node| partition.owns(node));
-        self.mover
-            .disturb_borders(own, &ground.level.links, &mut ground.labels)
+        ground.labels.changed.extend(changed.iter().copied());
+        changed.retain(|&node| partition.owns(node));
+        ground
+            .labels
+            .disturb_borders(&changed, &ground.level.links, &self.peers)
             .await;
-        ground.labels.changed = changed;
     }
 
     /// Moves nodes and groups until none gains, in a graph of this `volume`. Returns the ground
@@ -149,9 +159,9 @@ impl<O: Objective> Hierarchy<O> {
         if O::FOLLOWS_VOLUME && (volume - self.assumed_volume).abs() > volume * VOLUME_STEP {
             (self.assumed_volume, self.scorer.scales) =
                 (volume, self.scorer.objective.scales(volume));
-            self.tiers
-                .iter_mut()
-                .for_each(|tier| tier.nodes.nodes().for_each(|node| tier.wake(node)));
+            for tier in self.tiers.iter_mut().filter(|tier| !tier.is_bare) {
+                tier.nodes.nodes().for_each(|node| tier.wake(node));
+            }
         }
         self.reform(touched).await;
         let mut relabelled = Vec::new();
@@ -166,7 +176,7 @@ impl<O: Objective> Hierarchy<O> {
                 break;
             }
         }
-        relabelled.sort_unstable();
+        relabelled.sort();
         relabelled.dedup();
         relabelled
     }
@@ -193,33 +203,48 @@ impl<O: Objective> Hierarchy<O> {
             self.mover
                 .improve(&mut tier.label_board(&mut self.clusters), &self.scorer)
                 .await;
-            let relabelled = tier.labels.take_changed();
-            let mut strays = std::mem::take(&mut tier.worn_out);
-            strays.extend(relabelled.iter().filter(|&&node| partition.owns(node)));
-            strays.retain(|&node| tier.labels.cluster[node] != NONE);
-            strays.sort_unstable();
-            strays.dedup();
-            self.mover.isolate(strays, &mut tier.group_board()).await;
-            self.mover
-                .improve(&mut tier.group_board(), &self.scorer)
-                .await;
-            let regrouped = tier.groups.take_changed();
+            let (relabelled, was_bare) = (tier.labels.changed.take(), tier.is_bare);
+            if was_bare {
+                tier.group_by_label(&self.clusters);
+                if height == 0 {
+                    // Most of the first labels have emptied, and nothing else refers to them yet.
+                    self.clusters = tier.group_stats.clone();
+                    tier.labels.cluster = tier.groups.cluster.clone();
+                }
+            } else {
+                let mut strays = std::mem::take(&mut tier.worn_out);
+                strays.extend(relabelled.iter().filter(|&&node| partition.owns(node)));
+                strays.retain(|&node| tier.labels.cluster[node] != NONE);
+                strays.sort_unstable();
+                strays.dedup();
+                self.mover.isolate(strays, &mut tier.group_board()).await;
+                self.mover
+                    .improve(&mut tier.group_board(), &self.scorer)
+                    .await;
+            }
+            let mut regrouped = tier.groups.changed.take();
 
             let linked: usize = self.peers.share(tier.linked).await.iter().sum();
             let merges = tier.population - tier.group_stats.count;
-            if merges * MERGES_WORTH_A_TIER * if had_above { 4 } else { 1 } <= linked {
+            let worth = if linked > LARGE_TIER {
+                MERGES_WORTH_A_LARGE_TIER
+            } else {
+                MERGES_WORTH_A_TIER
+            };
+            if merges * worth * if had_above { 4 } else { 1 } <= linked {
                 tier.cap(had_above);
                 self.tiers.truncate(height + 1);
                 moved.push(relabelled);
                 break;
             }
-            let regrouped = if had_above {
-                regrouped
-            } else {
-                tier.all_nodes().collect()
-            };
             if !had_above {
-                self.tiers.push(Tier::new(partition));
+                if !was_bare {
+                    tier.compact_groups();
+                }
+                regrouped = tier.all_nodes().collect();
+                let mut above = Tier::new(partition);
+                above.is_bare = was_bare && height + 1 < BARE_TIERS;
+                self.tiers.push(above);
             }
             let [tier, above, ..] = &mut self.tiers[height..] else {
                 unreachable!()
@@ -245,7 +270,7 @@ impl<O: Objective> Hierarchy<O> {
             let [tier, above, ..] = &mut self.tiers[moved.len()..] else {
                 unreachable!()
             };
-            groups.sort_unstable();
+            groups.sort();
             groups.dedup();
             let members = groups
                 .iter()
@@ -259,8 +284,8 @@ impl<O: Objective> Hierarchy<O> {
                 tier.labels.cluster[node] = above.labels.cluster[tier.groups.cluster[node]];
                 relabelled.push(node);
             }
-            self.mover
-                .disturb_borders(own.into_iter(), &tier.level.links, &mut tier.labels)
+            tier.labels
+                .disturb_borders(&own, &tier.level.links, &self.peers)
                 .await;
             groups = relabelled;
         }

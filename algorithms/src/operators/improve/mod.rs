@@ -9,15 +9,17 @@
 
 mod clustering;
 mod hierarchy;
+mod ledger;
 mod moves;
 mod objective;
+mod patience;
 mod pieces;
+mod scout;
 mod tier;
 
 pub use objective::Objective;
 use objective::Stats;
 
-use super::contract::Published;
 use super::{Directions, Figure, Operator, Sum};
 use crate::{Collection, Graph, Name, Node, Total};
 use hierarchy::Hierarchy;
@@ -43,7 +45,7 @@ pub fn improve<'scope, O: Objective>(
     let peers = operator.peers();
     let mut hierarchy = Hierarchy::new(peers.clone(), objective.clone());
     let mut pieces = Pieces::new(peers.clone());
-    let mut published = Published::new(peers.partition());
+
     let mut own_volume = Total::default();
 
     operator.run(async move |_| {
@@ -80,18 +82,13 @@ pub fn improve<'scope, O: Objective>(
             .to_f64();
 
         let relabelled = hierarchy.improve(volume, relinked.nodes()).await;
-        let moved = pieces.update(&hierarchy, &relinked, &relabelled).await;
+        pieces
+            .update(&hierarchy, &nodes, &relinked, &relabelled, &output)
+            .await;
         hierarchy.settle(&relabelled);
-        let give = |node, cluster, diff| output.give((node, cluster), diff);
-        published.update(
-            &nodes,
-            moved,
-            |node| pieces.connectivity.component(node),
-            give,
-        );
         report.set(
             "objective",
-            pieces.objective(objective.scales(volume)).await,
+            pieces.ledger.objective(&objective, volume).await,
         );
     });
     (clusters, figures)

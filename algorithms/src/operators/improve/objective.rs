@@ -33,8 +33,13 @@ impl Stats {
         }
     }
 
+    #[inline]
     pub fn shape(self) -> Shape {
-        [self.inner.to_f64(), self.volume.to_f64(), self.size.into()]
+        [
+            self.inner.roughly(),
+            self.volume.roughly(),
+            self.size.into(),
+        ]
     }
 
     /// What a node brings to a cluster that it has `weight` to.
@@ -96,13 +101,12 @@ pub struct Scorer<O> {
 }
 
 impl<O: Objective> Scorer<O> {
-    #[inline]
-    pub fn terms(&self, stats: Stats) -> [f64; 2] {
+    #[inline(always)]
+    fn terms(&self, stats: Stats) -> [f64; 2] {
+        let [inner, volume, size] = stats.shape();
         match stats.size {
             0 => [0.0; 2],
-            size => self
-                .objective
-                .terms(stats.inner.to_f64(), stats.volume.to_f64(), size.into()),
+            _ => self.objective.terms(inner, volume, size),
         }
     }
 
@@ -111,7 +115,7 @@ impl<O: Objective> Scorer<O> {
     pub fn rough_rise(&self, cluster: Shape, node: Shape, weight: Total) -> f64 {
         let old = self.objective.terms(cluster[0], cluster[1], cluster[2]);
         let new = self.objective.terms(
-            cluster[0] + node[0] + 2.0 * weight.to_f64(),
+            cluster[0] + node[0] + 2.0 * weight.roughly(),
             cluster[1] + node[1],
             cluster[2] + node[2],
         );
@@ -119,7 +123,7 @@ impl<O: Objective> Scorer<O> {
     }
 
     /// How much a cluster's value rises when `change` is added to it, less what may be rounding.
-    #[inline]
+    #[inline(always)]
     pub fn rise(&self, cluster: Stats, change: Stats) -> f64 {
         let ([old_reward, old_penalty], [reward, penalty]) =
             (self.terms(cluster), self.terms(cluster.plus(change)));

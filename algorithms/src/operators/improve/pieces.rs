@@ -1,180 +1,137 @@
-//! The connected pieces of the labelled clusters, which are what is published, and their objective.
+//! The connected pieces of the labelled clusters, which are what is published.
 
 use super::hierarchy::Hierarchy;
-use super::objective::{Objective, Stats};
-use crate::operators::contract::Connectivity;
-use crate::operators::{Accumulator, Links, Local, NONE, NodeSet, Peers, Relinked, Sum};
+use super::ledger::Ledger;
+use super::objective::Objective;
+use crate::operators::contract::{Connectivity, Published};
+use crate::operators::{Links, Local, NONE, Outbox, Output, Peers, Relinked, Sum};
 use crate::{Node, Total};
-
-/// A float sum that keeps what each addition rounds away, so that a long stream does not drift.
-#[derive(Clone, Copy, Default)]
-struct Compensated {
-    sum: f64,
-    lost: f64,
-}
-
-impl Compensated {
-    fn add(&mut self, value: f64) {
-        let sum = self.sum + value;
-        let (large, small) = if self.sum.abs() >= value.abs() {
-            (self.sum, value)
-        } else {
-            (value, self.sum)
-        };
-        (self.sum, self.lost) = (sum, self.lost + (large - sum + small));
-    }
-}
 
 /// A move can leave a cluster disconnected. Splitting it never lowers the objective, so the result
 /// is the components of the links inside clusters.
 pub struct Pieces {
     peers: Peers,
-    pub connectivity: Connectivity,
+    connectivity: Connectivity,
+    published: Published,
+    pub ledger: Ledger,
+    /// The weight of each node's links inside its cluster.
+    inner: Local<Total>,
+    /// Changes to the links inside clusters, and to the `inner` weights of any worker's nodes.
     inner_links: Links<i32>,
-    inner_weights: Accumulator<Total>,
-    /// Each node's piece, and what it has brought to it.
-    counted: Local<(Node, Stats)>,
-    recount: NodeSet,
-    /// At the owner of each piece.
-    stats: Local<Stats>,
-    terms: [Compensated; 2],
+    inner_weights: Outbox<Vec<(Node, Total)>>,
 }
 
 impl Pieces {
     pub fn new(peers: Peers) -> Self {
         Self {
             connectivity: Connectivity::new(peers.clone()),
+            published: Published::new(peers.partition()),
+            ledger: Ledger::new(peers.clone()),
+            inner: Local::new(peers.partition(), Total::ZERO),
             inner_links: Links::new(peers.partition()),
-            inner_weights: Accumulator::default(),
-            counted: Local::new(peers.partition(), (NONE, Stats::default())),
-            recount: NodeSet::new(peers.partition()),
-            stats: Local::new(peers.partition(), Stats::default()),
-            terms: Default::default(),
+            inner_weights: peers.outbox(),
             peers,
         }
     }
 
-    /// Notes that a link inside a cluster goes from weight `old` to `new`.
+    /// Notes that a link inside a cluster goes from weight `old` to `new`, and returns the difference.
+    #[inline(always)]
+    fn relink(&mut self, node: Node, neighbor: Node, old: Total, new: Total) -> Total {
+        let count = i32::from(old.is_nil()) - i32::from(new.is_nil());
+        if count != 0 && node != neighbor {
+            self.inner_links.link(node, neighbor, count);
+        }
+        new.minus(old)
+    }
+
+    /// Adds to the weights of one of this worker's nodes, and of the piece that it is in so far.
     #[inline]
-    fn change(&mut self, node: Node, neighbor: Node, old: Total, new: Total) {
-        self.inner_weights.add(node, new.minus(old));
-        let weight = i32::from(old.is_nil()) - i32::from(new.is_nil());
-        if weight != 0 && node != neighbor {
-            self.inner_links.link(node, neighbor, weight);
+    fn reweigh(&mut self, node: Node, inner: Total, volume: Total) {
+        self.inner[node] = self.inner[node].plus(inner);
+        if let Some(piece) = self.published.cluster(node) {
+            self.ledger.add(piece, inner, volume, 0);
         }
     }
 
-    /// Follows changed links and labels, before the hierarchy settles them. Returns this worker's
-    /// nodes that have changed piece.
+    /// Follows changed `nodes`, links and labels, before the hierarchy settles them, and gives the
+    /// rows that change.
     pub async fn update<O: Objective>(
         &mut self,
         hierarchy: &Hierarchy<O>,
+        nodes: &[(Node, isize)],
         relinked: &Relinked<Total>,
         relabelled: &[Node],
-    ) -> Vec<Node> {
-        let (ground, old, nil) = (hierarchy.ground(), &hierarchy.settled, Total::default());
-        let (links, new) = (&ground.level.links, &ground.labels.cluster);
-        let were_together = |node, other| old[node] != NONE && old[node] == old[other];
-        for &node in relinked.started.iter().filter(|&&node| old[node] != NONE) {
-            links
-                .links(node)
-                .filter(|link| were_together(node, link.0))
-                .for_each(|(other, weight)| self.change(node, other, nil, weight));
-        }
-        for link in relinked
-            .links
-            .iter()
-            .filter(|link| were_together(link.node, link.neighbor))
-        {
-            self.change(link.node, link.neighbor, link.old, link.new);
-        }
-        let partition = self.peers.partition();
-        for &node in relabelled
-            .iter()
-            .filter(|&&node| partition.owns(node) && old[node] != new[node])
-        {
-            self.recount.insert(node);
-            for (other, weight) in links
-                .links(node)
-                .filter(|link| were_together(node, link.0) != (new[node] == new[link.0]))
-            {
-                let (before, after) = if new[node] == new[other] {
-                    (nil, weight)
-                } else {
-                    (weight, nil)
-                };
-                self.change(node, other, before, after);
-                if old[other] == new[other] {
-                    self.change(other, node, before, after);
-                }
-            }
+        output: &Output<(Node, Node)>,
+    ) {
+        self.inner.cover(nodes.last().map_or(0, |last| last.0));
+        self.follow_links(hierarchy, relinked);
+        self.follow_labels(hierarchy, relabelled);
+        for (node, weight) in self.peers.route(self.inner_weights.take()).await {
+            self.reweigh(node, weight, Total::ZERO);
         }
         let moved = self.connectivity.update(self.inner_links.take()).await;
-        self.recount
-            .extend(moved.iter().copied().chain(relinked.nodes()));
-        self.recount_pieces(hierarchy).await;
-        moved
+        let piece_of = |node| self.connectivity.component(node);
+        self.published
+            .update(nodes, moved, piece_of, |node, piece, diff| {
+                let (inner, volume) = (self.inner[node], hierarchy.ground().nodes[node].volume);
+                self.ledger
+                    .add(piece, inner.times(diff), volume.times(diff), diff as i32);
+                output.give((node, piece), diff);
+            });
     }
 
-    async fn recount_pieces<O: Objective>(&mut self, hierarchy: &Hierarchy<O>) {
-        let mut weights = self.peers.outbox();
-        self.inner_weights
-            .drain(|node, weight| weights.send(node, (node, weight)));
-        let mut changes = self.peers.outbox();
-        for (node, weight) in self.peers.route(weights).await {
-            let (piece, stats) = &mut self.counted[node];
-            stats.inner = stats.inner.plus(weight);
-            if *piece != NONE {
-                changes.send(*piece, (*piece, Stats::inside(weight)));
-            }
+    /// Under the old labels.
+    fn follow_links<O: Objective>(&mut self, hierarchy: &Hierarchy<O>, relinked: &Relinked<Total>) {
+        let (ground, old) = (hierarchy.ground(), &hierarchy.settled);
+        for &node in relinked.started.iter().filter(|&&node| old[node] != NONE) {
+            let links = ground
+                .level
+                .links
+                .links(node)
+                .filter(|link| old[link.0] == old[node]);
+            let inner = links.fold(Total::ZERO, |sum, (other, weight)| {
+                sum.plus(self.relink(node, other, Total::ZERO, weight))
+            });
+            self.reweigh(node, inner, ground.nodes[node].volume);
         }
-        for node in self.recount.take() {
-            let (old_piece, old) = self.counted[node];
-            let new = Stats {
-                inner: old.inner,
-                ..hierarchy.ground().nodes[node]
+        for link in &relinked.links {
+            let inner = match old[link.node] == old[link.neighbor] {
+                true => self.relink(link.node, link.neighbor, link.old, link.new),
+                false => Total::ZERO,
             };
-            let piece = if new.size == 0 {
-                NONE
-            } else {
-                self.connectivity.component(node)
-            };
-            self.counted[node] = (piece, new);
-            for (piece, change) in [(old_piece, old.negated()), (piece, new)]
-                .into_iter()
-                .filter(|change| change.0 != NONE)
-            {
-                changes.send(piece, (piece, change));
-            }
+            self.reweigh(link.node, inner, link.new.minus(link.old));
         }
-        // Halfway through its changes a piece's stats may make no sense, so each is scored once.
-        for (piece, change) in self.peers.route(changes).await {
-            if self.recount.insert(piece) {
-                self.score(hierarchy, piece, -1.0);
-            }
-            self.stats[piece] = self.stats[piece].plus(change);
-        }
-        self.recount
-            .take()
-            .into_iter()
-            .for_each(|piece| self.score(hierarchy, piece, 1.0));
     }
 
-    fn score<O: Objective>(&mut self, hierarchy: &Hierarchy<O>, piece: Node, sign: f64) {
-        let terms = hierarchy.scorer.terms(self.stats[piece]);
-        self.terms
-            .iter_mut()
-            .zip(terms)
-            .for_each(|(sum, term)| sum.add(sign * term));
-    }
-
-    /// The objective of all pieces, given the `scales` of its terms.
-    pub async fn objective(&self, scales: [f64; 2]) -> f64 {
-        let [reward, penalty] = self.terms.map(|term| term.sum + term.lost);
-        self.peers
-            .share(reward * scales[0] - penalty * scales[1])
-            .await
-            .iter()
-            .sum()
+    fn follow_labels<O: Objective>(&mut self, hierarchy: &Hierarchy<O>, relabelled: &[Node]) {
+        let (ground, old, partition) = (
+            hierarchy.ground(),
+            &hierarchy.settled,
+            self.peers.partition(),
+        );
+        let (links, new) = (&ground.level.links, &ground.labels.cluster);
+        let has_moved = |&node: &Node| partition.owns(node) && old[node] != new[node];
+        let moved: Vec<Node> = relabelled.iter().copied().filter(has_moved).collect();
+        for (at, &node) in moved.iter().enumerate() {
+            for &soon in links.look_ahead(&moved[at..], |&node| node) {
+                new.prefetch(soon);
+            }
+            let mut inner = Total::ZERO;
+            for (other, weight) in links.links(node) {
+                let were_together = old[node] != NONE && old[node] == old[other];
+                let (before, after) = match (were_together, new[node] == new[other]) {
+                    (false, true) => (Total::ZERO, weight),
+                    (true, false) => (weight, Total::ZERO),
+                    _ => continue,
+                };
+                inner = inner.plus(self.relink(node, other, before, after));
+                // A neighbour that has moved as well answers for its own half of the link.
+                if old[other] == new[other] {
+                    let change = self.relink(other, node, before, after);
+                    self.inner_weights.send(other, (other, change));
+                }
+            }
+            self.reweigh(node, inner, Total::ZERO);
+        }
     }
 }

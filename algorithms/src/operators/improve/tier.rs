@@ -1,10 +1,10 @@
 //! One level of the hierarchy that local moves work on.
 
 use super::Stats;
-use super::clustering::{Assignment, Clusters};
-use super::moves::Board;
+use super::clustering::{Assignment, Board, Clusters};
+use super::patience::disturbance;
 use crate::operators::contract::{Level, Move, Onward};
-use crate::operators::{Global, Local, NONE, Partition, Peers, Relinked, Sum};
+use crate::operators::{Global, Local, NONE, NodeSet, Partition, Peers, Relinked, Sum};
 use crate::{Node, Total};
 
 /// A group is taken apart once its members' links have changed by its volume over this. Groups that
@@ -27,7 +27,10 @@ pub struct Tier {
     /// This worker's members of worn-out groups, which must regroup.
     pub worn_out: Vec<Node>,
     /// Groups whose size may have changed, for the next tier.
-    resized_groups: Vec<Node>,
+    resized_groups: NodeSet,
+    /// Whether every node is new and alone under its label. There are then no groups until
+    /// [`Self::group_by_label`].
+    pub is_bare: bool,
     /// The number of nodes on all workers.
     pub population: usize,
     has_neighbors: Local<bool>,
@@ -45,7 +48,8 @@ impl Tier {
             group_stats: Clusters::new(),
             wear: Global::default(),
             worn_out: Vec::new(),
-            resized_groups: Vec::new(),
+            resized_groups: NodeSet::of_all_workers(),
+            is_bare: false,
             population: 0,
             has_neighbors: Local::new(partition, false),
             linked: 0,
@@ -84,13 +88,19 @@ impl Tier {
         mut clusters: Option<&mut Clusters>,
         peers: &Peers,
     ) {
+        let last = resized.iter().map(|resized| resized.0).max().unwrap_or(0);
+        self.nodes.cover(last);
+        if self.is_bare {
+            return self.fill(resized, clusters, peers).await;
+        }
         let (mut changes, mut links) = (Vec::new(), Vec::new());
         for &(node, size, fingerprint) in resized {
             if size > 0 && self.groups.cluster[node] == NONE {
                 self.groups.assign(node, self.group_stats.open());
                 self.population += 1;
             }
-            self.resized_groups.push(self.groups.cluster[node]);
+            self.resized_groups
+                .extend(Some(self.groups.cluster[node]).filter(|&group| group != NONE));
             if peers.partition().owns(node) {
                 let old = self.nodes[node];
                 if old.size == 0 || size == 0 {
@@ -120,7 +130,7 @@ impl Tier {
                 ),
             );
         }
-        for (node, change, inside_label) in peers.pool(changes).await {
+        for &(node, change, inside_label) in peers.pooled(changes).await.iter() {
             self.group_stats.add(self.groups.cluster[node], change);
             if let Some(clusters) = &mut clusters {
                 clusters.add(
@@ -142,6 +152,70 @@ impl Tier {
                 self.labels.assign(node, NONE);
             }
         }
+    }
+
+    /// Takes in the nodes of a bare tier, whose links are all new.
+    async fn fill(&mut self, nodes: &[Resized], clusters: Option<&mut Clusters>, peers: &Peers) {
+        self.population = nodes.len();
+        let mut own = Vec::new();
+        for &(node, size, fingerprint) in nodes.iter().filter(|node| peers.partition().owns(node.0))
+        {
+            let mut stats = Stats {
+                size,
+                fingerprint,
+                ..Stats::default()
+            };
+            for (other, weight) in self.level.links.links(node) {
+                stats.volume = stats.volume.plus(weight);
+                if other == node {
+                    stats.inner = weight;
+                }
+            }
+            self.nodes[node] = stats;
+            self.labels.awake.insert(node);
+            self.note_neighbors(node);
+            own.extend(clusters.is_some().then_some((
+                self.labels.cluster[node],
+                stats.inner,
+                stats.volume,
+            )));
+        }
+        if let Some(clusters) = clusters {
+            clusters.expect(0);
+            for &(node, size, fingerprint) in nodes {
+                clusters.add(
+                    self.labels.cluster[node],
+                    Stats {
+                        size,
+                        fingerprint,
+                        ..Stats::default()
+                    },
+                );
+            }
+            for &(label, inner, volume) in peers.pooled(own).await.iter() {
+                clusters.add(
+                    label,
+                    Stats {
+                        volume,
+                        ..Stats::inside(inner)
+                    },
+                );
+            }
+        }
+    }
+
+    /// Makes each cluster of a bare tier a group. Searching for groups would only repeat the
+    /// search that has just found the clusters.
+    pub fn group_by_label(&mut self, clusters: &Clusters) {
+        (self.group_stats, self.groups.cluster) = clusters.compacted(&self.labels.cluster);
+        self.groups.patience = self.labels.patience.clone();
+        self.is_bare = false;
+    }
+
+    /// Closes the gaps between the groups' numbers, before a tier above is sized by them.
+    pub fn compact_groups(&mut self) {
+        (self.group_stats, self.groups.cluster) = self.group_stats.compacted(&self.groups.cluster);
+        self.resized_groups.take();
     }
 
     /// Adds changed links to the wear of their groups. Regrouping is then paid for by the changes.
@@ -181,7 +255,7 @@ impl Tier {
         added: impl Iterator<Item = (Node, Total)>,
     ) -> (Node, Stats, Total) {
         let (mut change, mut own) = (Stats::default(), Stats::default());
-        let (mut inside_label, mut disturbance) = (Total::default(), Total::default());
+        let (mut inside_label, mut changed) = (Total::default(), Total::default());
         for (other, weight) in added {
             let weight_if = |holds: bool| if holds { weight } else { Total::default() };
             change.volume = change.volume.plus(weight);
@@ -192,24 +266,28 @@ impl Tier {
             inside_label = inside_label.plus(weight_if(
                 self.labels.cluster[other] == self.labels.cluster[node],
             ));
-            disturbance = disturbance.plus(weight.magnitude());
+            changed = changed.plus(weight.magnitude());
         }
         self.nodes[node] = self.nodes[node].plus(Stats {
             volume: change.volume,
             ..own
         });
-        self.labels.disturb(node, disturbance);
-        self.groups.disturb(node, disturbance);
+        self.labels.disturb(node, disturbance(changed));
+        self.groups.disturb(node, disturbance(changed));
+        self.note_neighbors(node);
+        (node, change, inside_label)
+    }
+
+    #[inline]
+    fn note_neighbors(&mut self, node: Node) {
         let has_neighbors = self
             .level
             .links
             .neighbors(node)
             .iter()
             .any(|&other| other != node);
-        self.linked =
-            self.linked + usize::from(has_neighbors) - usize::from(self.has_neighbors[node]);
-        self.has_neighbors[node] = has_neighbors;
-        (node, change, inside_label)
+        let had_neighbors = std::mem::replace(&mut self.has_neighbors[node], has_neighbors);
+        self.linked = self.linked + usize::from(has_neighbors) - usize::from(had_neighbors);
     }
 
     /// Every node of every worker.
@@ -236,22 +314,19 @@ impl Tier {
             .map(|node| (node, self.groups.cluster[node]))
             .collect();
         moves.retain(|&(node, group)| self.level.group(node) != group);
-        let mut groups = std::mem::take(&mut self.resized_groups);
-        groups.extend(
-            moves
-                .iter()
-                .flat_map(|&(node, group)| [self.level.group(node), group]),
-        );
-        groups.sort_unstable();
-        groups.dedup();
+        for &(node, group) in &moves {
+            let groups = [self.level.group(node), group].into_iter();
+            self.resized_groups
+                .extend(groups.filter(|&group| group != NONE));
+        }
+        let groups = self.resized_groups.take();
         self.level.regroup(moves.iter().copied());
         groups
             .iter()
-            .filter(|&&group| group != NONE && self.group_stats.get(group).size == 0)
+            .filter(|&&group| self.group_stats.get(group).size == 0)
             .for_each(|&group| _ = self.wear.take(group));
         let stats = groups
             .into_iter()
-            .filter(|&group| group != NONE)
             .map(|group| (group, self.group_stats.get(group)));
         let known =
             stats.filter(|&(group, stats)| stats.size > 0 || above.groups.cluster[group] != NONE);
@@ -262,7 +337,7 @@ impl Tier {
 
     /// Makes this the top tier, which hands nothing up.
     pub fn cap(&mut self, had_above: bool) {
-        self.resized_groups.clear();
+        self.resized_groups.take();
         if had_above {
             self.wear = Global::default();
             self.level.ungroup();
