@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use differential_dataflow::AsCollection;
 use timely::ExchangeData;
-use timely::dataflow::channels::pact::{Exchange, Pipeline};
+use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::generic::Operator;
 
-use crate::operators::{NameTable, Partition};
+use crate::operators::{NameTable, Partition, to_owners};
 use crate::{Collection, Graph, Name, Node};
 
 /// Replaces the node in each row by its name: a join with `graph.names`, as an array look-up.
@@ -22,7 +22,7 @@ pub fn named<'scope, D: ExchangeData + Clone>(
     let blank = NameTable::new(Partition::new(scope.index(), scope.peers()));
     let mut tables = BTreeMap::from([(0, blank)]);
     let mut waiting = Vec::new();
-    let by_node = Exchange::new(|update: &((Node, D), u64, isize)| u64::from(update.0.0));
+    let by_node = to_owners(|row: &(Node, D)| row.0);
     let snapshots = graph.names.snapshots.clone().inner;
     let named = rows
         .inner
@@ -40,6 +40,9 @@ pub fn named<'scope, D: ExchangeData + Clone>(
                 };
                 for (capability, rows) in waiting.extract_if(.., is_ready) {
                     let mut named = Vec::with_capacity(rows.len());
+                    let newest = as_of(&tables, u64::MAX).1;
+                    rows.iter()
+                        .for_each(|((node, _), ..)| newest.prefetch(*node));
                     let mut current = None;
                     for ((node, data), epoch, diff) in rows {
                         let names = match current {

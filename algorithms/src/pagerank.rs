@@ -143,12 +143,21 @@ fn counted_in<'scope, A: Amount>(
             }
         }
         let row = |node, score: Option<f64>| score.map(|score| (node, Real::from(score)));
+        published.cover(nodes.last().map_or(0, |last| last.0));
         for &(node, diff) in &nodes {
             output.replace(row(node, published.take(node)), None);
             published[node] = (diff > 0).then_some(f64::NAN);
         }
-        let cell = diffusion.channels.reader(ONLY);
-        for node in rule.moved.take() {
+        let (cell, cells) = (
+            diffusion.channels.reader(ONLY),
+            diffusion.channels.by_node(),
+        );
+        let moved = rule.moved.take();
+        for (at, &node) in moved.iter().enumerate() {
+            if let Some(&later) = moved.get(at + 12) {
+                cells.prefetch(later);
+                published.prefetch(later);
+            }
             let Some(old) = published[node] else { continue };
             let score = (base + cell(node).received.to_f64()) / divisor;
             if old.is_nan() || (score - old).abs() > tolerance * old.min(score) {

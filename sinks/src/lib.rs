@@ -20,5 +20,5 @@ pub use error::{Error, Result};
 pub use files::{ChangesFile, TableFile};
 pub use formats::{OutputFormat, WriteOptions};
 pub use rows::{
-    Column, Kind, Row, Rows, Schema, Table, Value, compare_ids, compare_keys, order_of_ids,
+    Column, Kind, Pieces, Row, Rows, Schema, Table, Value, compare_ids, compare_keys, order_of_ids,
 };

@@ -109,7 +109,7 @@ pub fn affinity<'scope>(
     let nodes = operator.nodes(&graph.nodes);
     let mut names = operator.names(graph);
     let (outputs, levels): (Vec<_>, _) = (0..options.levels).map(|_| operator.output()).unzip();
-    let peers = operator.peers();
+    let (peers, pause) = (operator.peers(), operator.pause());
     let mut stages: Vec<_> = (0..options.levels)
         .map(|level| Stage::new(peers.clone(), options, level))
         .collect();
@@ -146,20 +146,32 @@ pub fn affinity<'scope>(
 
         let mut moved = Vec::new();
         for stage in stages.iter_mut().rev() {
-            moved = stage.moved_with(peers.pool(moved).await);
+            moved = stage.moved_with(&peers.pooled(moved).await);
         }
+        let mut clusters = moved.clone();
         for (level, (published, output)) in published.iter_mut().zip(&outputs).enumerate() {
-            let cluster = |node| {
+            clusters
+                .iter_mut()
+                .for_each(|cluster| *cluster = stages[level].cluster(*cluster));
+            let give = |node, cluster, diff| output.give((node, cluster), diff);
+            let cluster_of = |node| {
                 stages[..=level]
                     .iter()
                     .fold(node, |node, stage| stage.cluster(node))
             };
-            published.update(
-                &nodes,
-                moved.iter().copied(),
-                cluster,
-                |node, cluster, diff| output.give((node, cluster), diff),
-            );
+            let has_moved = |&(&node, &new): &(&Node, &Node)| {
+                published.cluster(node).is_some_and(|old| old != new)
+            };
+            let changed: Vec<Node> = moved
+                .iter()
+                .zip(&clusters)
+                .filter(has_moved)
+                .map(|(&node, _)| node)
+                .collect();
+            published.update(&nodes, changed, cluster_of, give);
+            if output.is_crowded() {
+                pause.take().await;
+            }
         }
     });
     levels

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::linkage::{Linkage, Pull, tie_break};
 use crate::operators::{
-    Adjacency, Global, Link, Links, Local, NONE, NodeSet, Peers, Relinked, Sum,
+    Adjacency, Global, Link, Links, Local, NONE, NodeSet, Peers, Pooled, Relinked, Sum,
 };
 use crate::{Node, Total};
 
 /// What a cluster's neighbours need to know of it. Every worker knows every cluster's.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 pub struct Outline {
     /// Zero if there is no such cluster.
     pub size: u32,
@@ -84,11 +85,15 @@ impl Picks {
         &mut self,
         links: &Adjacency<Total>,
         relinked: &Relinked<Total>,
-        outlines: &[(Node, Outline)],
+        outlines: Pooled<(Node, Outline)>,
         peers: &Peers,
     ) -> Links<i32> {
         let mut news = peers.outbox();
-        for &(node, new) in outlines {
+        let last = outlines.lasts().map(|last| last.0).max().unwrap_or(0);
+        self.outlines.cover(last);
+        self.best.cover(last);
+        self.picked.cover(last);
+        for &(node, new) in outlines.iter() {
             let old = std::mem::replace(&mut self.outlines[node], new);
             if !peers.partition().owns(node) || old.size == 0 {
                 continue;
@@ -111,6 +116,7 @@ impl Picks {
                 });
             }
         }
+        drop(outlines);
         self.rescan.extend(relinked.started.iter().copied());
         relinked
             .links
@@ -121,7 +127,11 @@ impl Picks {
             .await
             .into_iter()
             .for_each(|link| self.consider(link.node, link.neighbor, link.weight));
-        for node in self.rescan.take() {
+        let rescanned = self.rescan.take();
+        for (at, &node) in rescanned.iter().enumerate() {
+            for &soon in links.look_ahead(&rescanned[at..], |&node| node) {
+                self.outlines.prefetch(soon);
+            }
             let candidates = links.links(node).map(|(neighbor, weight)| Best {
                 neighbor,
                 pull: self.pull(node, neighbor, weight),

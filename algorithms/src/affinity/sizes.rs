@@ -1,10 +1,9 @@
 //! The size and smallest member of each cluster, from those of its parts.
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::operators::contract::Level;
-use crate::operators::{Global, Local, NONE, Peers};
+use crate::operators::{Global, Local, NONE, NodeSet, Peers};
 use crate::{Name, Node, Total};
 
 /// Size 0 means that there is no such cluster.
@@ -37,6 +36,7 @@ pub struct Sizes {
     /// The group that each node has been counted in, and with what size.
     counted: Local<(Node, u32)>,
     parts: Global<Part>,
+    touched: NodeSet,
 }
 
 impl Sizes {
@@ -45,6 +45,7 @@ impl Sizes {
         Self {
             profiles: Local::new(partition, Profile::default()),
             counted: Local::new(partition, (NONE, 0)),
+            touched: NodeSet::of_all_workers(),
             parts: Global::new(Part {
                 size: 0,
                 least: NONE,
@@ -60,7 +61,7 @@ impl Sizes {
         level: &Level<Total>,
         peers: &Peers,
     ) -> Vec<(Node, Profile)> {
-        let mut touched = Vec::new();
+        self.counted.cover(nodes.last().copied().unwrap_or(0));
         for &node in nodes {
             let (group, size) = self.counted.take(node);
             if group != NONE {
@@ -69,7 +70,7 @@ impl Sizes {
                 if part.least == node {
                     part.least = NONE;
                 }
-                touched.push(group);
+                self.touched.insert(group);
             }
         }
         for &node in nodes.iter().filter(|&&node| level.group(node) != NONE) {
@@ -82,9 +83,9 @@ impl Sizes {
             }
             part.size += profile.size;
             self.counted[node] = (group, profile.size);
-            touched.push(group);
+            self.touched.insert(group);
         }
-        let touched = peers.union(touched).await;
+        let touched = peers.union(self.touched.take()).await;
 
         let mut reports = peers.outbox();
         for &group in &touched {
@@ -111,11 +112,18 @@ impl Sizes {
         let own = touched
             .into_iter()
             .filter(|&group| peers.partition().owns(group));
-        let mut profiles: HashMap<Node, Profile> =
-            own.map(|group| (group, Profile::default())).collect();
+        let mut profiles: Vec<_> = own.map(|group| (group, Profile::default())).collect();
+        // Each worker reports in the order of the groups.
+        let mut at = 0;
         for (group, part) in peers.route(reports).await {
-            profiles.entry(group).or_default().absorb(part);
+            if profiles[at].0 > group {
+                at = 0;
+            }
+            while profiles[at].0 < group {
+                at += 1;
+            }
+            profiles[at].1.absorb(part);
         }
-        profiles.into_iter().collect()
+        profiles
     }
 }

@@ -5,7 +5,7 @@ use super::picks::{Outline, Picks};
 use super::sizes::{Profile, Sizes};
 use super::{Affinity, Linkage};
 use crate::operators::contract::{Connectivity, Level, Move, Onward};
-use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Peers};
+use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Peers, Pooled};
 use crate::{Node, Total};
 
 /// Changes to a stage's links, and the new profiles of this worker's nodes.
@@ -26,6 +26,8 @@ pub struct Stage {
     changed: NodeSet,
     /// Those whose cluster has.
     moved: NodeSet,
+    /// Whether that is all of them, because there were no clusters before.
+    is_all_moved: bool,
 }
 
 impl Stage {
@@ -53,6 +55,7 @@ impl Stage {
             numbers: Numbers::new(partition),
             changed: NodeSet::new(partition),
             moved: NodeSet::new(partition),
+            is_all_moved: false,
             peers,
         }
     }
@@ -65,7 +68,10 @@ impl Stage {
 
     /// Lets each node pick its strongest neighbour, and returns the changed picks.
     pub async fn pick(&mut self, (links, profiles): Changes) -> Links<i32> {
-        let mut outlines = Vec::new();
+        let mut outlines = Vec::with_capacity(profiles.len());
+        self.sizes
+            .profiles
+            .cover(profiles.last().map_or(0, |last| last.0));
         for (node, profile) in profiles {
             if profile != self.sizes.profiles[node] {
                 outlines.push((
@@ -79,20 +85,20 @@ impl Stage {
                 self.changed.insert(node);
             }
         }
-        let outlines = self.peers.pool(outlines).await;
+        let outlines = self.peers.pooled(outlines).await;
         let mut links = self.peers.route(links).await.batches;
         if let Some(maxima) = &mut self.maxima {
             links = maxima.apply(links);
         }
         let relinked = self.level.relink(links);
         self.picks
-            .update(&self.level.links, &relinked, &outlines, &self.peers)
+            .update(&self.level.links, &relinked, outlines, &self.peers)
             .await
     }
 
     /// Finds the components of the picks, and returns the moves of all workers. Picks can form a
     /// path as long as the graph, so following them hop by hop would not do.
-    pub async fn connect(&mut self, picks: Links<i32>) -> Vec<Move> {
+    pub async fn connect(&mut self, picks: Links<i32>) -> Pooled<Move> {
         self.changed.extend(self.connectivity.update(picks).await);
         let changed = self.changed.take();
         let component = |node| {
@@ -126,12 +132,14 @@ impl Stage {
         moves.retain(|&(node, cluster)| self.level.group(node) != cluster);
         self.moved.extend(moves.iter().map(|&(node, _)| node));
         self.changed.extend(changed);
-        self.peers.pool(moves).await
+        self.peers.pooled(moves).await
     }
 
     /// Applies the moves, and returns the changes to the next stage.
-    pub async fn contract(&mut self, moves: Vec<Move>) -> Changes {
+    pub async fn contract(&mut self, moves: Pooled<Move>) -> Changes {
+        self.is_all_moved = !self.level.is_grouped();
         self.level.regroup(moves.iter().copied());
+        drop(moves);
         let changed = self.changed.take();
         let profiles = if self.is_last {
             Vec::new()
@@ -142,10 +150,11 @@ impl Stage {
     }
 
     /// This worker's nodes that have moved, or belong to one of the moved `clusters`.
-    pub fn moved_with(&mut self, clusters: Vec<Node>) -> Vec<Node> {
-        clusters
-            .into_iter()
-            .for_each(|cluster| self.moved.extend(self.level.members(cluster)));
+    pub fn moved_with(&mut self, clusters: &Pooled<Node>) -> Vec<Node> {
+        if !self.is_all_moved {
+            self.moved
+                .extend(self.level.members_of_all(clusters.iter().copied()));
+        }
         self.moved.take()
     }
 }

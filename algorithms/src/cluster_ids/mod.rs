@@ -100,6 +100,7 @@ fn ids_of_all<'scope, D: Clone + 'static>(
                 .for_each(|(cluster, id)| roster.set_id(cluster, id));
         }
 
+        rosters.iter_mut().for_each(Roster::move_renamed);
         // A node's levels go out together, and nodes in order: rows that need no sorting.
         while let Some(node) = rosters.iter().filter_map(Roster::next_to_move).min() {
             for (level, roster) in (1..).zip(&mut rosters) {
@@ -111,9 +112,7 @@ fn ids_of_all<'scope, D: Clone + 'static>(
                 pause.take().await;
             }
         }
-        for (level, roster) in (1..).zip(&mut rosters) {
-            roster.finish(|node, id, diff| output.give((node, row(level, id.clone())), diff));
-        }
+        rosters.iter_mut().for_each(Roster::finish);
     });
     ids
 }

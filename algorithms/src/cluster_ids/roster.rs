@@ -1,6 +1,6 @@
 //! One worker's part of each cluster.
 //!
-//! An epoch goes through `depart`, `arrive`, `set_id`, `give_move` and `finish`.
+//! An epoch goes through `depart`, `arrive`, `set_id`, `move_renamed`, `give_move` and `finish`.
 
 use foldhash::HashMap;
 
@@ -86,9 +86,14 @@ impl Roster {
         let last = steps.last().map_or(0, |step| step.0);
         self.cluster.cover(last);
         self.members.cover(last);
-        for (node, step) in &mut steps {
-            let (node, from) = (*node, self.cluster[*node]);
-            let to = from.wrapping_add(std::mem::replace(step, from));
+        for at in 0..steps.len() {
+            if let Some(&(later, _)) = steps.get(at + 8) {
+                self.cluster.prefetch(later);
+                self.members.prefetch(later);
+                names.prefetch(later);
+            }
+            let (node, from) = (steps[at].0, self.cluster[steps[at].0]);
+            let to = from.wrapping_add(std::mem::replace(&mut steps[at].1, from));
             self.cluster[node] = to;
             if from != NONE {
                 let index = self.touch(from);
@@ -180,6 +185,18 @@ impl Roster {
         }
     }
 
+    /// Counts the nodes that stay in a cluster whose id has changed among those that move.
+    pub fn move_renamed(&mut self) {
+        for &cluster in self.former.keys() {
+            let members = self.members.of(self.index[cluster]);
+            let stayers = members.skip(self.part(cluster).arrivals as usize);
+            self.moves.extend(stayers.map(|node| (node, cluster)));
+        }
+        if !self.former.is_empty() {
+            self.moves.sort_by_key(|&(node, _)| node);
+        }
+    }
+
     #[inline]
     pub fn next_to_move(&self) -> Option<Node> {
         self.moves.get(self.given).map(|&(node, _)| node)
@@ -201,19 +218,9 @@ impl Roster {
         }
     }
 
-    /// Gives the updates of the nodes that stay in a cluster whose id has changed, and ends the epoch.
-    pub fn finish(&mut self, mut give: impl FnMut(Node, &Name, isize)) {
-        for (cluster, former) in std::mem::take(&mut self.former) {
-            let part = self.part(cluster);
-            for node in self
-                .members
-                .of(self.index[cluster])
-                .skip(part.arrivals as usize)
-            {
-                give(node, &former, -1);
-                give(node, &part.id, 1);
-            }
-        }
+    /// Ends the epoch.
+    pub fn finish(&mut self) {
+        self.former = HashMap::default();
         for cluster in std::mem::take(&mut self.touched) {
             let part = &mut self.parts[self.index[cluster]];
             (part.arrivals, part.is_touched) = (0, false);

@@ -2,7 +2,7 @@
 
 use super::seeds::Seeds;
 use crate::Node;
-use crate::operators::diffuse::{Amount, Channel, Diffusion, Outflow, Reading, Rule};
+use crate::operators::diffuse::{Amount, ByNode, Channel, Diffusion, Outflow, Reading, Rule};
 use crate::operators::{Local, NodeSet, Partition};
 
 /// Up to this many labels, each may reach every node. With more, a node passes on only its strongest.
@@ -137,57 +137,60 @@ impl Average {
         }
     }
 
-    /// The score that a node has told for each label that reaches it.
+    /// Visits the score that a node has told for each label that reaches it.
+    #[inline]
     pub fn scores(
         &self,
         node: Node,
-        diffusion: &Diffusion<i128>,
-    ) -> impl Iterator<Item = (Channel, f64)> {
-        let is_seed = self.seeds.includes(node);
-        let given = is_seed.then(|| self.seeds.given(node).iter().copied());
-        let told = (!is_seed).then(|| {
-            diffusion
-                .channels
+        cells: &ByNode<'_, i128>,
+        mut visit: impl FnMut(Channel, f64),
+    ) {
+        if self.seeds.includes(node) {
+            self.seeds
+                .given(node)
+                .iter()
+                .for_each(|&(channel, score)| visit(channel, score));
+        } else {
+            cells
                 .at(node)
-                .map(|(channel, cell)| (channel, cell.rate / ONE))
-        });
-        given
-            .into_iter()
-            .flatten()
-            .chain(told.into_iter().flatten())
+                .for_each(|(channel, cell)| visit(channel, cell.rate / ONE));
+        }
     }
 
-    /// Finds a node's strongest score anew, and wakes it for the labels that are then too far off.
-    pub fn rescale(&mut self, node: Node, diffusion: &mut Diffusion<i128>) {
-        let told = self.scores(node, diffusion).filter(|score| score.1 != 0.0);
-        let (strongest, labels) = told.fold((0.0, 0_u16), |(strongest, labels), score| {
-            (
-                f32::max(strongest, score.1.abs() as f32),
-                labels.wrapping_add(1),
-            )
-        });
-        let scale = &mut self.scales[node];
-        if self.seeds.includes(node) {
-            return *scale = Scale::default();
+    /// Finds the strongest score of each of `nodes` anew, and wakes it for the labels that are then
+    /// too far off.
+    pub fn rescale(&mut self, nodes: &[Node], diffusion: &mut Diffusion<i128>) {
+        let (cells, mut off) = (diffusion.channels.by_node(), Vec::new());
+        for (at, &node) in nodes.iter().enumerate() {
+            if let Some(&later) = nodes.get(at + 4) {
+                cells.prefetch(later);
+                self.scales.prefetch(later);
+            }
+            if self.seeds.includes(node) {
+                self.scales[node] = Scale::default();
+                continue;
+            }
+            let (mut strongest, mut labels) = (0_f32, 0_u16);
+            self.scores(node, &cells, |_, score| {
+                strongest = strongest.max(score.abs() as f32);
+                labels = labels.wrapping_add((score != 0.0).into());
+            });
+            let scale = &mut self.scales[node];
+            scale.labels = labels;
+            if strongest >= scale.rising * 0.9 {
+                continue;
+            }
+            scale.rising = strongest;
+            let outflow = diffusion.wiring.outflow(node);
+            for (channel, cell) in cells.at(node) {
+                let score = self.precision.score(cell.received, outflow);
+                let correction =
+                    self.precision
+                        .correction(score, cell.rate / ONE, strongest.into(), outflow);
+                off.extend(correction.map(|_| (channel, node)));
+            }
         }
-        scale.labels = labels;
-        if strongest >= scale.rising * 0.9 {
-            return;
-        }
-        scale.rising = strongest;
-        let outflow = diffusion.wiring.outflow(node);
-        let is_off = |received, rate: f64| {
-            let score = self.precision.score(received, outflow);
-            self.precision
-                .correction(score, rate / ONE, strongest.into(), outflow)
-                .is_some()
-        };
-        let off: Vec<_> = diffusion
-            .channels
-            .at(node)
-            .filter(|(_, cell)| is_off(cell.received, cell.rate))
-            .collect();
         off.into_iter()
-            .for_each(|(channel, _)| diffusion.wake(channel, [node]));
+            .for_each(|(channel, node)| diffusion.wake(channel, [node]));
     }
 }

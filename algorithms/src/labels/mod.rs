@@ -125,17 +125,25 @@ pub fn labels<'scope>(
                 break;
             }
             diffusion.settle(&channels, &mut average).await;
-            for node in average.moved.take() {
-                average.rescale(node, &mut diffusion);
-                moved.push(node);
-            }
+            let nodes = average.moved.take();
+            average.rescale(&nodes, &mut diffusion);
+            moved.extend(nodes);
         }
 
         average.moved.extend(moved);
-        let mut scores = Vec::new();
-        for node in average.moved.take() {
+        let (moved, cells, mut scores) = (
+            average.moved.take(),
+            diffusion.channels.by_node(),
+            Vec::new(),
+        );
+        published.cover(moved.last().copied().unwrap_or(0));
+        for (at, &node) in moved.iter().enumerate() {
+            if let Some(&later) = moved.get(at + 4) {
+                cells.prefetch(later);
+                published.prefetch(later);
+            }
             scores.clear();
-            scores.extend(average.scores(node, &diffusion));
+            average.scores(node, &cells, |channel, score| scores.push((channel, score)));
             if !average.seeds.includes(node) {
                 let strongest = scores.iter().map(|score| score.1.abs()).fold(0.0, f64::max);
                 scores.retain(|score| {

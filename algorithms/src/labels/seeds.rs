@@ -119,6 +119,7 @@ impl Seeds {
             );
             let reaching: Vec<_> = diffusion
                 .channels
+                .by_node()
                 .at(node)
                 .map(|(channel, _)| channel)
                 .collect();

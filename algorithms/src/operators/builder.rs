@@ -14,7 +14,7 @@ use timely::dataflow::operators::{Capability, Concatenate};
 use timely::dataflow::{Scope, Stream};
 use timely::scheduling::Activator;
 
-use super::Peers;
+use super::{Peers, to_owners};
 use crate::{Collection, Node};
 
 type Updates<D> = Vec<(D, u64, isize)>;
@@ -81,7 +81,7 @@ impl<'scope> Operator<'scope> {
     pub fn by_node<D: timely::ExchangeData + Clone>(
         &mut self,
         collection: Collection<'scope, D>,
-        node: impl Fn(&D) -> Node + 'static,
+        node: impl Fn(&D) -> Node + Copy + 'static,
     ) -> Input<Vec<(D, isize)>> {
         self.list_by_node(collection, node, |data, diff| (data, diff))
     }
@@ -90,13 +90,15 @@ impl<'scope> Operator<'scope> {
     pub fn list_by_node<D: timely::ExchangeData + Clone, T: 'static>(
         &mut self,
         collection: Collection<'scope, D>,
-        node: impl Fn(&D) -> Node + 'static,
+        node: impl Fn(&D) -> Node + Copy + 'static,
         item: impl Fn(D, isize) -> T + 'static,
     ) -> Input<Vec<T>> {
-        let pact = Exchange::new(move |update: &(D, u64, isize)| u64::from(node(&update.0)));
-        self.gather(collection, pact, Vec::new, move |items, data, diff| {
-            items.push(item(data, diff))
-        })
+        self.gather(
+            collection,
+            to_owners(node),
+            Vec::new,
+            move |items, data, diff| items.push(item(data, diff)),
+        )
     }
 
     /// An input that the logic reads as it arrives, so that a large epoch is never held whole.
@@ -314,7 +316,7 @@ impl<D> Output<D> {
     }
 
     /// Retracts `old` and inserts `new`, unless they are equal.
-    #[inline]
+    #[inline(always)]
     pub fn replace(&self, old: Option<D>, new: Option<D>)
     where
         D: PartialEq,

@@ -57,6 +57,28 @@ impl Members {
         }
     }
 
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.siblings.prefetch(node);
+    }
+
+    /// This worker's members of all `groups`. The lists are walked side by side, so that their
+    /// cache misses overlap.
+    pub fn of_all(&self, groups: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        let firsts = groups.into_iter().map(|group| self.first[group]);
+        let mut all: Vec<Node> = firsts.filter(|&node| node != NONE).collect();
+        let mut at = 0;
+        while let Some(&node) = all.get(at) {
+            let next = self.siblings[node].next;
+            if next != NONE {
+                self.prefetch(next);
+                all.push(next);
+            }
+            at += 1;
+        }
+        all
+    }
+
     /// This worker's members of `group`.
     pub fn of(&self, group: Node) -> impl Iterator<Item = Node> {
         let some = |node| (node != NONE).then_some(node);

@@ -22,6 +22,7 @@ mod peers;
 mod ranks;
 mod report;
 mod sum;
+mod to_owners;
 pub(crate) mod wide;
 
 pub use accumulator::Accumulator;
@@ -39,6 +40,7 @@ pub use peers::{Peers, take_rounds};
 pub(crate) use ranks::Ranks;
 pub use report::{Figure, Report};
 pub use sum::Sum;
+pub(crate) use to_owners::to_owners;
 
 /// Stands for no node, cluster or position.
 pub const NONE: crate::Node = u32::MAX >> 1;

@@ -29,6 +29,12 @@ impl NameTable {
         }
     }
 
+    /// Starts loading a name.
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        prefetch_index::prefetch_index(std::slice::from_ref(&self[node]), 0);
+    }
+
     /// The names by slot, with some empty ones at the end.
     pub fn into_names(self) -> Vec<Name> {
         let mut names = Vec::with_capacity(self.chunks.len() * CHUNK);
@@ -126,6 +132,12 @@ impl<'scope> Operator<'scope> {
 }
 
 impl Names {
+    /// Starts loading a name.
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.table.prefetch(node);
+    }
+
     /// Moves on to the current epoch's names.
     pub fn advance(&mut self) {
         if let Some(table) = self.input.take() {

@@ -143,6 +143,21 @@ impl Peers {
             .collect()
     }
 
+    /// Gives worker 0 all workers' items. Each sends one a round, so that few are in transit.
+    pub async fn gather_in_turn<M: ExchangeData>(&self, mut items: Vec<M>) -> Vec<M> {
+        let mut gathered = Vec::new();
+        loop {
+            let (mut item, has_more) = (items.pop(), !items.is_empty());
+            let messages = (0..self.partition.workers()).map(|_| (item.take(), has_more));
+            let (arrived, have_more): (Vec<_>, Vec<_>) =
+                self.exchange(messages.collect()).await.into_iter().unzip();
+            gathered.extend(arrived.into_iter().flatten());
+            if !have_more.contains(&true) {
+                return gathered;
+            }
+        }
+    }
+
     /// Whether any worker says yes.
     pub async fn any(&self, yes: bool) -> bool {
         self.share(yes).await.contains(&true)

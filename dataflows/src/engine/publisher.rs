@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use graphtide_algorithms::operators::Operator;
 use graphtide_algorithms::{Collection, Edge};
-use graphtide_sinks::{Rows, Schema, Value};
+use graphtide_sinks::{Pieces, Rows, Schema, Value};
 use timely::dataflow::ProbeHandle;
 
 use crate::views::Figures;
@@ -50,18 +50,16 @@ impl<'scope> Publisher<'scope> {
         cells: impl Fn(&D, &mut dyn FnMut(&[Value<'_>])) + 'static,
     ) {
         let mut operator = Operator::new(rows.scope(), "Publish");
-        let (schema, empty) = (self.schema.clone(), Rows::new(&self.schema));
+        let (schema, of_pieces) = (self.schema.clone(), self.schema.clone());
         let rows = operator.fold(
             rows,
-            move || empty.clone(),
+            move || Pieces::new(of_pieces.clone()),
             move |rows, row, diff| cells(&row, &mut |values| rows.push(values, diff as i8)),
         );
         operator.output::<()>().1.probe_with(&self.probe);
         let (peers, produced) = (operator.peers(), self.produced.clone());
         operator.run(async move |_| {
-            let mut rows = rows.take();
-            rows.sort(&schema);
-            let sorted = peers.gather(rows).await;
+            let sorted = peers.gather_in_turn(rows.take().finish()).await;
             if !sorted.is_empty() {
                 produced.borrow_mut().rows = Some(Rows::merge(&schema, sorted));
             }

@@ -1,5 +1,7 @@
 //! One worker's part of the edge table, and the rounds that change it.
 
+use std::ops::ControlFlow;
+
 use graphtide_algorithms::operators::{Accumulator, NameTable, Output, Pause, Peers};
 use graphtide_algorithms::{Edge, Name, Node};
 use graphtide_sources::{Op, Records};
@@ -258,21 +260,26 @@ impl Shard {
     pub async fn close_epoch(&mut self) -> Census {
         self.end_backlog().await;
         self.edge_ends.expect(self.pairs.touched());
-        for (Pair { src, dst }, old, new) in self.pairs.close_epoch() {
+        let mut changes = self.pairs.close_epoch();
+        let mut give = |(Pair { src, dst }, old, new): (Pair, Option<f64>, Option<f64>)| {
             let edge = |weight| Edge::new(src, dst, weight);
             self.outputs.edges.replace(old.map(edge), new.map(edge));
             let added = i32::from(new.is_some()) - i32::from(old.is_some());
             self.census.changes += 1;
             self.census.edges += i64::from(added);
-            self.edge_ends.add(src, added);
-            self.edge_ends.add(dst, added);
-            if self.outputs.edges.is_crowded() {
-                self.outputs.pause.take().await;
+            self.edge_ends.add_to_all(&[src, dst], added);
+            match self.outputs.edges.is_crowded() {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
             }
+        };
+        while changes.try_for_each(&mut give).is_break() {
+            self.outputs.pause.take().await;
         }
         let mut counts = self.peers.outbox();
         self.edge_ends
             .drain(|node, count| counts.send(node, (node, count)));
+
         for (node, count) in self.peers.route(counts).await {
             self.nodes.add_edge_ends(node, count);
         }

@@ -44,7 +44,7 @@ impl Rows {
         }
         let mut rows = Self::new(schema);
         rows.cells.reserve_exact(count * rows.kinds.len());
-        rows.text.reserve_exact(bytes + SHORT_COPY);
+        rows.text.reserve_exact(bytes + bytes / 16 + SHORT_COPY);
         rows.diffs.reserve_exact(count);
         rows
     }

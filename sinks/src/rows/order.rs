@@ -4,8 +4,6 @@
 //! is settled by its first digit, so sorting and merging compare integers and seldom touch text.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 
 use super::{Row, Rows, Schema, Value};
 
@@ -27,6 +25,23 @@ fn is_plain_integer(text: &[u8]) -> bool {
     matches!(text, [b'0'] | [b'1'..=b'9', ..]) && text.iter().all(u8::is_ascii_digit)
 }
 
+/// The value of a plain integer of four to eight places, as most ids are, without a loop.
+#[inline]
+fn short_integer(text: &[u8]) -> Option<u64> {
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    let (&first, &last) = (text.first_chunk()?, text.last_chunk()?);
+    let padding = 8 * 8_usize.checked_sub(text.len())?;
+    let word =
+        u64::from(u32::from_le_bytes(last)) << 32 | u64::from(u32::from_le_bytes(first)) << padding;
+    // A byte for each place, the highest first.
+    let places = word ^ ZEROS << padding;
+    let is_plain =
+        (places | places.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0;
+    let pairs = (places.wrapping_mul(10).wrapping_add(places >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    (is_plain && first[0] != b'0').then(|| (fours & 0xffff) * 10_000 + (fours >> 32))
+}
+
 /// The digit of `value` at `depth`, and whether another follows.
 #[inline]
 fn digit(value: Value<'_>, depth: usize) -> (u64, bool) {
@@ -37,6 +52,9 @@ fn digit(value: Value<'_>, depth: usize) -> (u64, bool) {
         Value::Float(number) if number.is_sign_negative() => return (!number.to_bits(), false),
         Value::Float(number) => return (number.to_bits() | SIGN, false),
     };
+    if let Some(number) = short_integer(text) {
+        return (number, false);
+    }
     let rest = if !is_plain_integer(text) {
         &text[depth * DIGIT_BYTES..]
     } else if text.len() <= SHORT_PLACES {
@@ -140,79 +158,20 @@ impl Rows {
     }
 
     fn is_sorted(&self, key: usize) -> bool {
-        let heads = (0..self.len()).map(|index| Head::at(self, index, key));
-        heads.is_sorted_by(|earlier, later| earlier >= later)
-    }
-
-    /// Merges sorted batches into one sorted batch.
-    pub fn merge(schema: &Schema, mut batches: Vec<Rows>) -> Rows {
-        batches.retain(|batch| !batch.is_empty());
-        if batches.len() < 2 {
-            return batches.pop().unwrap_or_else(|| Rows::new(schema));
-        }
-        let mut merged = Rows::with_room_for(schema, &batches);
-        let mut heads: BinaryHeap<_> = batches
-            .iter()
-            .map(|rows| Head::at(rows, 0, schema.key))
-            .collect();
-        while let Some(mut head) = heads.peek_mut() {
-            merged.push_row(head.row());
-            if head.index + 1 < head.rows.len() {
-                *head = Head::at(head.rows, head.index + 1, schema.key);
-            } else {
-                PeekMut::pop(head);
-            }
-        }
-        merged
+        let changes = self.iter().map(|row| (first_digit(row), row));
+        changes.is_sorted_by(|&a, &b| compare_changes(a, b, key).is_le())
     }
 }
 
-/// The next row of a batch that is being merged. The greatest head is the earliest row.
-struct Head<'a> {
-    first_digit: u64,
-    rows: &'a Rows,
-    index: usize,
-    key: usize,
+/// The first digit of a row, which mostly settles its place.
+#[inline]
+pub(super) fn first_digit(row: Row<'_>) -> u64 {
+    digit(row.get(0), 0).0
 }
 
-impl<'a> Head<'a> {
-    #[inline]
-    fn at(rows: &'a Rows, index: usize, key: usize) -> Self {
-        let first_digit = digit(rows.row(index).get(0), 0).0;
-        Self {
-            first_digit,
-            rows,
-            index,
-            key,
-        }
-    }
-
-    fn row(&self) -> Row<'a> {
-        self.rows.row(self.index)
-    }
+/// Orders two changes whose first digits are given.
+#[inline]
+pub(super) fn compare_changes(a: (u64, Row<'_>), b: (u64, Row<'_>), key: usize) -> Ordering {
+    let rest = || compare_keys(a.1, b.1, key).then(a.1.diff().cmp(&b.1.diff()));
+    a.0.cmp(&b.0).then_with(rest)
 }
-
-impl Ord for Head<'_> {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.first_digit.cmp(&self.first_digit).then_with(|| {
-            let (a, b) = (other.row(), self.row());
-            compare_keys(a, b, self.key).then(a.diff().cmp(&b.diff()))
-        })
-    }
-}
-
-impl PartialOrd for Head<'_> {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Head<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Head<'_> {}

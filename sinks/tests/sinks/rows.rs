@@ -1,7 +1,7 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use fastrand::Rng;
-use graphtide_sinks::{Rows, Table, Value, compare_ids};
+use graphtide_sinks::{Pieces, Rows, Table, Value, compare_ids};
 
 use crate::{changes, components, levels, scores};
 
@@ -75,6 +75,26 @@ fn order_does_not_depend_on_the_number_of_batches() {
             assert_eq!(Rows::merge(&levels(), batches), expected);
         }
     }
+}
+
+#[test]
+fn integers_of_every_length_merge_in_order_from_many_pieces() {
+    let mut rng = Rng::with_seed(1);
+    let id = |_| match rng.u64(..) >> rng.u32(30..50) {
+        number if number % 7 == 0 => format!("0{number}"),
+        number if number % 7 == 1 => format!("{number}{}", ["/", ":", "é"][rng.usize(..3)]),
+        number => number.to_string(),
+    };
+    let ids: HashSet<String> = (0..170_000).map(id).collect();
+    let mut pieces = Pieces::new(components());
+    for id in &ids {
+        pieces.push(&[Value::Text(id), Value::Text("c")], 1);
+    }
+    let pieces = pieces.finish();
+    assert!(pieces.len() > 2);
+    let mut expected: Vec<_> = ids.iter().map(|id| (id.as_str(), "c", 1)).collect();
+    expected.sort_by_cached_key(|row| rank(row.0));
+    assert!(Rows::merge(&components(), pieces) == changes(&expected));
 }
 
 #[test]

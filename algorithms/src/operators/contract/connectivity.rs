@@ -88,10 +88,9 @@ impl Connectivity {
                 unreachable!()
             };
 
-            for group in changed.into_iter().filter(|_| !floor.is_all_pending) {
-                floor.pending.extend(floor.level.members(group));
+            if !std::mem::take(&mut floor.is_all_pending) {
+                floor.pending.extend(floor.level.members_of_all(changed));
             }
-            floor.is_all_pending = false;
             let top_of = |node| match floor.level.group(node) {
                 NONE => NONE,
                 group => above.component(group),
@@ -102,6 +101,7 @@ impl Connectivity {
             if height > 0 {
                 tops = self.peers.pool(tops).await;
             }
+            floor.top.cover(tops.last().map_or(0, |last| last.0));
             tops.retain(|&(node, top)| {
                 let old = floor.component(node);
                 floor.top[node] = top;

@@ -99,6 +99,11 @@ impl<W: Weight> Level<W> {
         self.members.of(group)
     }
 
+    /// This worker's members of all `groups`, in no order.
+    pub fn members_of_all(&self, groups: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        self.members.of_all(groups)
+    }
+
     /// Applies link changes, under the groups as they stand.
     pub fn relink(&mut self, batches: Vec<LinkBatch<W>>) -> Relinked<W> {
         let relinked = self.links.apply(batches);
@@ -130,10 +135,12 @@ impl<W: Weight> Level<W> {
 
     /// Applies the moves of all workers, at most one for each node.
     pub fn regroup(&mut self, moves: impl Iterator<Item = Move> + Clone) {
-        let (mut leaving, mut joining, mut last) = (Vec::new(), Vec::new(), 0);
+        let last = moves.clone().map(|(node, _)| node).max().unwrap_or(0);
+        self.group.cover(last);
+        self.members.cover(last);
+        let (mut leaving, mut joining) = (Vec::new(), Vec::new());
         let passes_on = self.onward != Onward::Nothing;
         moves.clone().for_each(|(node, to)| {
-            last = last.max(node);
             if self.partition.owns(node) {
                 let from = self.group[node];
                 self.members.transfer(node, from, to);
@@ -141,7 +148,6 @@ impl<W: Weight> Level<W> {
                 joining.extend((passes_on && to != NONE).then_some(Mover::new(to, node)));
             }
         });
-        self.group.cover(last);
         if !leaving.is_empty() {
             moves
                 .clone()

@@ -133,10 +133,47 @@ impl<A: Amount> Channels<A> {
         }
     }
 
+    /// Reads all channels, a node at a time.
+    pub fn by_node(&self) -> ByNode<'_, A> {
+        let dense = self
+            .dense
+            .iter()
+            .map(|channel| (*channel, &self.cells[channel]));
+        ByNode {
+            channels: self,
+            dense: dense.collect(),
+        }
+    }
+}
+
+pub struct ByNode<'a, A: Amount> {
+    channels: &'a Channels<A>,
+    dense: Vec<(Channel, &'a Cells<A>)>,
+}
+
+impl<A: Amount> ByNode<'_, A> {
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        let slot = self.channels.partition.slot(node) as u32;
+        self.dense
+            .iter()
+            .for_each(|(_, cells)| cells.prefetch(slot));
+    }
+
     /// The channels that may reach `node`, with its cell in each.
+    #[inline]
     pub fn at(&self, node: Node) -> impl Iterator<Item = (Channel, Cell<A>)> {
-        let slot = self.partition.slot(node) as u32;
-        let channels = self.dense.iter().chain(&self.holders[slot]);
-        channels.map(move |channel| (*channel, self.cells[channel].get(slot)))
+        let Channels {
+            partition,
+            cells,
+            holders,
+            ..
+        } = self.channels;
+        let slot = partition.slot(node) as u32;
+        let sparse = holders[slot]
+            .iter()
+            .map(|channel| (*channel, &cells[channel]));
+        let all = self.dense.iter().copied().chain(sparse);
+        all.map(move |(channel, cells)| (channel, cells.get(slot)))
     }
 }

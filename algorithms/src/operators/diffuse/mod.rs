@@ -18,7 +18,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub use amount::Amount;
-pub use channels::Channels;
+pub use channels::{ByNode, Channels};
 pub use momentum::Pace;
 pub use wiring::{Outflow, Wiring};
 
@@ -118,13 +118,14 @@ impl<A: Amount> Diffusion<A> {
             .iter()
             .map(|&node| self.wiring.outflow(node).links as usize);
         self.relinked = relinked.links.len() + first_links.sum::<usize>();
+        let cells = self.channels.by_node();
         let started = relinked.started.iter().map(|&node| (node, None));
         for (node, changes) in started.chain(
             relinked
                 .by_node()
                 .map(|(node, changes)| (node, Some(changes))),
         ) {
-            for (channel, cell) in self.channels.at(node) {
+            for (channel, cell) in cells.at(node) {
                 let rate = cell.rate.into();
                 if rate != 0.0 || !cell.received.is_nil() {
                     let pending = self.pending.entry(channel).or_default();

@@ -272,13 +272,10 @@ impl<O: Objective> Hierarchy<O> {
             };
             groups.sort();
             groups.dedup();
-            let members = groups
-                .iter()
-                .flat_map(|&group| tier.level.members(group).map(move |node| (node, group)));
-            let mut own: Vec<_> = members
-                .filter(|&(node, group)| tier.labels.cluster[node] != above.labels.cluster[group])
-                .map(|(node, _)| node)
-                .collect();
+            let mut own = tier.level.members_of_all(groups);
+            own.retain(|&node| {
+                tier.labels.cluster[node] != above.labels.cluster[tier.level.group(node)]
+            });
             own.sort_unstable();
             for node in self.peers.pool(own.clone()).await {
                 tier.labels.cluster[node] = above.labels.cluster[tier.groups.cluster[node]];
