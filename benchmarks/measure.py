@@ -37,9 +37,9 @@ class Outcome:
         return self
 
 
-def run(command: Command, seconds: float = 600) -> Outcome:
+def run(command: Command, seconds: float = 600, most_bytes: int = MOST_BYTES) -> Outcome:
     def cap_memory() -> None:
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+        resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
 
     words = [str(word) for word in command]
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:

@@ -126,7 +126,8 @@ def together(options: argparse.Namespace) -> str:
             views.coconductance = { algorithm = "coconductance" }
             sinks.rings = { type = "file", view = "components", path = "rings.csv" }
         """)
-        outcome = run([GRAPHTIDE, "run", pipeline, "--once"], options.patience)
+        # The cap is on address space, of which about a third is reserved and never touched.
+        outcome = run([GRAPHTIDE, "run", pipeline, "--once"], options.patience, 28 << 30)
     return table(
         ["35M edges", "Seconds", "MiB"],
         [["five together", outcome.failure or number(outcome.wall_ms / 1e3), mib(outcome)]],

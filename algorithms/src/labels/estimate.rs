@@ -5,11 +5,13 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::average::{FEW_LABELS, LEAST_SCORE, ONE};
 use super::seeds::Seeds;
 use crate::Node;
 use crate::operators::diffuse::{Channel, Diffusion, Pace};
-use crate::operators::{Partition, Peers, Pooled};
+use crate::operators::{Partition, Peers};
 
 /// Scores are multiples of 2^-24 and shares of 2^-26, so that their sums are exact in a double,
 /// whatever the order of a node's links.
@@ -32,7 +34,9 @@ pub async fn estimate(
     }
     for channels in seeds.channels().chunks(8) {
         match channels.len() {
-            ..=4 => sweep::<4>(diffusion, seeds, channels, kept, pace, peers).await,
+            ..=2 => sweep::<2>(diffusion, seeds, channels, kept, pace, peers).await,
+            3 | 4 => sweep::<4>(diffusion, seeds, channels, kept, pace, peers).await,
+            5 | 6 => sweep::<6>(diffusion, seeds, channels, kept, pace, peers).await,
             _ => sweep::<8>(diffusion, seeds, channels, kept, pace, peers).await,
         }
     }
@@ -63,7 +67,8 @@ async fn sweep<const LANES: usize>(
     }
     let mut earlier = current.clone();
     for _ in 0..pace.rounds {
-        let all = peers.pooled(current).await;
+        let own = Arc::new(Shared(current));
+        let all = peers.share(own.clone()).await;
         let scores = earlier.as_chunks_mut::<LANES>().0;
         step(
             diffusion,
@@ -73,9 +78,9 @@ async fn sweep<const LANES: usize>(
             (kept, pace),
         );
         // Once all have read this round's scores, their memory can take the next.
-        let own = all.into_own(partition.index());
+        drop(all);
         peers.share(()).await;
-        (current, earlier) = (earlier, Arc::unwrap_or_clone(own));
+        (current, earlier) = (earlier, Arc::unwrap_or_clone(own).0);
     }
     drop(earlier);
 
@@ -110,6 +115,10 @@ async fn sweep<const LANES: usize>(
     }
 }
 
+/// One worker's scores.
+#[derive(Clone, Serialize, Deserialize)]
+struct Shared(#[serde(with = "crate::operators::as_bytes")] Vec<f32>);
+
 /// Every node's scores, where their owners left them.
 struct Scores<'a, const LANES: usize> {
     by_owner: Vec<&'a [[f32; LANES]]>,
@@ -117,8 +126,8 @@ struct Scores<'a, const LANES: usize> {
 }
 
 impl<'a, const LANES: usize> Scores<'a, LANES> {
-    fn new(all: &'a Pooled<f32>, partition: Partition) -> Self {
-        let by_owner = all.lists().map(|scores| scores.as_chunks().0).collect();
+    fn new(all: &'a [Arc<Shared>], partition: Partition) -> Self {
+        let by_owner = all.iter().map(|scores| scores.0.as_chunks().0).collect();
         Self {
             by_owner,
             partition,
@@ -147,6 +156,9 @@ fn step<const LANES: usize>(
             .map_or(&[][..], |&next| links.neighbors(next))
         {
             prefetch_index::prefetch_index(all.of(soon), 0);
+            if !LANES.is_power_of_two() {
+                prefetch_index::prefetch_index(all.of(soon), LANES - 1);
+            }
         }
         if seeds.includes(node) {
             continue;

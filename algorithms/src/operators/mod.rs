@@ -6,6 +6,7 @@
 
 mod accumulator;
 mod adjacency;
+pub mod as_bytes;
 mod builder;
 pub(crate) mod contract;
 pub(crate) mod diffuse;

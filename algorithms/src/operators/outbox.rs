@@ -123,11 +123,6 @@ impl<T> Pooled<T> {
         &self.0[worker]
     }
 
-    /// Lets go of all but one worker's items.
-    pub fn into_own(mut self, worker: usize) -> Arc<Vec<T>> {
-        self.0.swap_remove(worker)
-    }
-
     /// All items, in the order of the workers.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {

@@ -16,6 +16,9 @@ use timely::worker::Worker;
 
 use super::{Batch, Inbox, Outbox, Partition, Pooled};
 
+/// A large outbox goes in several rounds, because timely keeps buffers as large as the largest message.
+const BATCHES_IN_ROUND: usize = 48;
+
 thread_local! {
  static ROUNDS: Cell<u64> = const { Cell::new(0) };
 }
@@ -176,16 +179,30 @@ impl Peers {
             .flatten()
             .map(Batch::count)
             .sum::<usize>();
-        let messages = outbox.boxes.into_iter().map(|batches| (batches, sent));
-        let mut inbox = Inbox {
-            batches: Vec::new(),
-            sent: 0,
-        };
-        for (batches, sent) in self.exchange(messages.collect()).await {
-            inbox.batches.extend(batches);
-            inbox.sent += sent;
+        let mut boxes: Vec<_> = outbox.boxes.into_iter().map(Vec::into_iter).collect();
+        let mut by_sender: Vec<Vec<B>> = boxes.iter().map(|_| Vec::new()).collect();
+        loop {
+            let has_more = boxes.iter().any(|batches| batches.len() > BATCHES_IN_ROUND);
+            let messages = boxes.iter_mut().map(|batches| {
+                (
+                    batches.take(BATCHES_IN_ROUND).collect::<Vec<_>>(),
+                    sent,
+                    has_more,
+                )
+            });
+            let (mut all_sent, mut goes_on) = (0, false);
+            let messages = self.exchange(messages.collect()).await;
+            for (arrived, (batches, sent, has_more)) in by_sender.iter_mut().zip(messages) {
+                arrived.extend(batches);
+                (all_sent, goes_on) = (all_sent + sent, goes_on || has_more);
+            }
+            if !goes_on {
+                return Inbox {
+                    batches: by_sender.into_iter().flatten().collect(),
+                    sent: all_sent,
+                };
+            }
         }
-        inbox
     }
 }
 

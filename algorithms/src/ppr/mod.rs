@@ -28,6 +28,8 @@ pub struct Proximity {
 
 /// Sources settle this many at a time, so that their cells stay in the cache.
 const SOURCES_AT_ONCE: usize = 128;
+/// From scratch they may be fewer: as many as reach about this many nodes in all.
+const REACH_AT_ONCE: f64 = 2e6;
 
 /// For each source, the `top` nodes by the stationary distribution of a walk that returns to the
 /// source with probability `1 - damping`, and always from a dead end. Ties go to the smaller name.
@@ -92,7 +94,9 @@ fn counted_in<'scope, A: Amount>(
                 diffusion.wake(node, [node]);
             }
         }
-        for (source, diff) in peers.pool(sources.net()).await {
+        let sources = peers.pool(sources.net()).await;
+        let is_from_scratch = sources.len() > walk.leaders.len();
+        for (source, diff) in sources {
             if diff > 0 {
                 walk.leaders.insert(source, Default::default());
                 diffusion.wake(source, partition.owns(source).then_some(source));
@@ -134,7 +138,13 @@ fn counted_in<'scope, A: Amount>(
                 .for_each(|&source| diffusion.wake_all(source));
         }
 
-        for sources in diffusion.unsettled().await.chunks(SOURCES_AT_ONCE) {
+        let reach = if is_from_scratch {
+            epsilon.recip().min(directions as f64)
+        } else {
+            0.0
+        };
+        let at_once = ((REACH_AT_ONCE / reach) as usize).clamp(1, SOURCES_AT_ONCE);
+        for sources in diffusion.unsettled().await.chunks(at_once) {
             diffusion.settle(sources, &mut walk).await;
             let mut nominees = peers.outbox();
             for &source in sources {

@@ -212,6 +212,11 @@ impl<'a> Engine<'a> {
 
     fn queue(&mut self, table: usize, batch: Batch) {
         let inlet = &mut self.inlets[table];
+        // A table loads faster from rounds that hold nothing but edges.
+        let is_edges = |batch: &Batch| matches!(batch, Batch::Edges(..));
+        if inlet.waiting.last().is_some_and(is_edges) && !is_edges(&batch) {
+            inlet.send(self.epoch);
+        }
         inlet.waiting.push(batch);
         if inlet.waiting.len() == self.worker.peers() {
             let started = Instant::now();

@@ -21,6 +21,7 @@ const LOOK_AHEAD: usize = 16;
 /// Ids for one worker: a word each, and the text of those that do not fit a word.
 #[derive(Serialize, Deserialize)]
 struct Questions {
+    #[serde(with = "graphtide_algorithms::operators::as_bytes")]
     words: Vec<u64>,
     long_text: String,
 }

@@ -77,6 +77,7 @@ pub type Links<W> = Outbox<LinkBatch<W>>;
 /// Links, stored by column.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LinkBatch<W> {
+    #[serde(with = "crate::operators::as_bytes")]
     pub(super) ends: Vec<[Node; 2]>,
     pub(super) weights: Weights<W>,
 }

@@ -4,7 +4,7 @@ use crate::operators::Sum;
 use crate::operators::wide::{narrow, widen};
 
 /// A fixed-point amount. Each algorithm picks the narrowest that its tolerance allows.
-pub trait Amount: Sum + Ord {
+pub trait Amount: Sum + Ord + bytemuck::Pod {
     /// How a node's rate is stored.
     type Rate: Copy + Default + PartialEq + Into<f64> + 'static;
 

@@ -94,6 +94,9 @@ impl<A: Amount> Channels<A> {
 
     /// Compacts a channel that has come to rest.
     pub fn tidy(&mut self, channel: Channel) {
+        if self.dense.len() == self.cells.len() {
+            self.holders = Global::default();
+        }
         if let Some(cells) = self
             .cells
             .get_mut(&channel)

@@ -61,10 +61,13 @@ struct Pending<A> {
 
 /// One round's messages to one worker, grouped by ascending channel.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(bound = "A: bytemuck::Pod")]
 struct Batch<A> {
     /// Each channel, and where its messages end.
     runs: Vec<(Channel, usize)>,
+    #[serde(with = "super::as_bytes")]
     slots: Vec<u32>,
+    #[serde(with = "super::as_bytes")]
     amounts: Vec<A>,
 }
 
