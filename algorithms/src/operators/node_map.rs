@@ -172,7 +172,7 @@ impl<T: Clone> Local<T> {
     }
 
     /// Every node that may have been written to, in order.
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + use<T> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + ExactSizeIterator + use<T> {
         let partition = self.partition;
         (0..self.slots.bound()).map(move |slot| partition.node(slot))
     }

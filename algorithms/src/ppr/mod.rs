@@ -126,11 +126,12 @@ fn counted_in<'scope, A: Amount>(
             }
         }
 
-        let directions = peers
-            .share(diffusion.wiring.link_count())
-            .await
-            .iter()
-            .sum();
+        let sizes = (
+            diffusion.wiring.link_count(),
+            diffusion.wiring.links().nodes().len(),
+        );
+        let sizes = peers.share(sizes).await.into_iter();
+        let (directions, nodes) = sizes.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
         let epsilon = options.epsilon_for(directions, walk.leaders.len(), walk.epsilon);
         if epsilon < std::mem::replace(&mut walk.epsilon, epsilon) {
             walk.leaders
@@ -139,7 +140,7 @@ fn counted_in<'scope, A: Amount>(
         }
 
         let reach = if is_from_scratch {
-            epsilon.recip().min(directions as f64)
+            epsilon.recip().min(nodes as f64)
         } else {
             0.0
         };

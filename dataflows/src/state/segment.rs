@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 use super::damaged;
 use crate::failure::{Attempting, Failure, Result};
@@ -74,7 +74,6 @@ pub struct SegmentWriter {
     file: BufWriter<File>,
     pub length: u64,
     synced: u64,
-    payload: Vec<u8>,
 }
 
 impl SegmentWriter {
@@ -101,22 +100,22 @@ impl SegmentWriter {
             file: BufWriter::with_capacity(1 << 16, file),
             length,
             synced: length,
-            payload: Vec::new(),
         })
     }
 
     pub fn append(&mut self, kind: Kind, subject: u64, content: &impl Serialize) -> io::Result<()> {
-        self.payload.clear();
-        bincode::serialize_into(&mut self.payload, content).map_err(io::Error::other)?;
-        let length = self.payload.len() as u64;
-        self.file.write_all(&header(
-            [kind as u64, subject, length, xxh3_64(&self.payload)],
-            self.length,
-        ))?;
-        self.file.write_all(&self.payload)?;
+        // The header comes first, and a view's first rows are too large to hold a copy of.
+        let length = bincode::serialized_size(content).map_err(io::Error::other)?;
+        let mut checksum = BufWriter::new(Xxh3Default::new());
+        bincode::serialize_into(&mut checksum, content).map_err(io::Error::other)?;
+        checksum.flush()?;
+        let words = [kind as u64, subject, length, checksum.get_ref().digest()];
+        self.file.write_all(&header(words, self.length))?;
+        bincode::serialize_into(&mut self.file, content).map_err(|cause| match *cause {
+            bincode::ErrorKind::Io(cause) => cause,
+            other => io::Error::other(other),
+        })?;
         self.length += HEADER_BYTES + length;
-        self.payload.clear();
-        self.payload.shrink_to(4 << 20);
         Ok(())
     }
 

@@ -19,7 +19,7 @@ impl<W: Weight> Adjacency<W> {
         assert_eq!(self.links, 0, "only an empty adjacency loads");
         self.scatter(batches);
         let mut seen = Global::new(0);
-        let mut started = Vec::with_capacity(self.nodes().count());
+        let mut started = Vec::with_capacity(self.nodes().len());
         for node in self.nodes() {
             if self.merge_parallel(node, &mut seen, &mut merge) > 0 {
                 started.push(node);

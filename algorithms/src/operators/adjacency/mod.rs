@@ -77,7 +77,7 @@ impl<W: Weight> Adjacency<W> {
     }
 
     /// Every node that may have links, in order.
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + use<W> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + ExactSizeIterator + use<W> {
         self.spans.nodes()
     }
 
@@ -254,7 +254,7 @@ impl<W: Weight> Adjacency<W> {
 
     fn compact(&mut self, room: usize) {
         // The term for nodes pays for the pass over them when few have links.
-        let capacity = 2 * self.links + room + self.spans.nodes().count();
+        let capacity = 2 * self.links + room + self.nodes().len();
         let neighbors = std::mem::replace(&mut self.neighbors, Vec::with_capacity(capacity));
         let first = Weights::Uniform(self.weights.get(0));
         let weights = std::mem::replace(&mut self.weights, first);

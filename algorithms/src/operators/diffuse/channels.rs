@@ -25,6 +25,8 @@ pub struct Open<'a, A: Amount> {
     channel: Channel,
     cells: &'a mut Cells<A>,
     holders: &'a mut Global<Vec<Channel>>,
+    /// The slots that have got a cell, which `holders` learns of together.
+    added: Vec<u32>,
 }
 
 impl<A: Amount> Open<'_, A> {
@@ -34,8 +36,22 @@ impl<A: Amount> Open<'_, A> {
     }
     #[inline(always)]
     pub fn cell(&mut self, slot: u32) -> &mut Cell<A> {
-        self.cells
-            .entry(slot, || self.holders[slot].push(self.channel))
+        self.cells.entry(slot, || self.added.push(slot))
+    }
+}
+
+impl<A: Amount> Drop for Open<'_, A> {
+    fn drop(&mut self) {
+        self.added
+            .iter()
+            .for_each(|&slot| self.holders.prefetch(slot));
+        for &slot in &self.added {
+            let channels = &self.holders[slot];
+            prefetch_index::prefetch_index(channels, channels.len());
+        }
+        self.added
+            .iter()
+            .for_each(|&slot| self.holders[slot].push(self.channel));
     }
 }
 
@@ -89,6 +105,7 @@ impl<A: Amount> Channels<A> {
             channel,
             cells,
             holders: &mut self.holders,
+            added: Vec::new(),
         }
     }
 
