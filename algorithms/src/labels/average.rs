@@ -87,6 +87,7 @@ impl Rule<i128> for Average {
     #[inline]
     fn prefetch(&self, node: Node) {
         self.scales.prefetch(node);
+        self.seeds.prefetch(node);
     }
     fn reviewer(
         &mut self,

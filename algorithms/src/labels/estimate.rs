@@ -11,7 +11,7 @@ use super::average::{FEW_LABELS, LEAST_SCORE, ONE};
 use super::seeds::Seeds;
 use crate::Node;
 use crate::operators::diffuse::{Channel, Diffusion, Pace};
-use crate::operators::{Partition, Peers};
+use crate::operators::{Partition, Peers, prefetch};
 
 /// Scores are multiples of 2^-24 and shares of 2^-26, so that their sums are exact in a double,
 /// whatever the order of a node's links.
@@ -155,10 +155,7 @@ fn step<const LANES: usize>(
             .get(at + 2)
             .map_or(&[][..], |&next| links.neighbors(next))
         {
-            prefetch_index::prefetch_index(all.of(soon), 0);
-            if !LANES.is_power_of_two() {
-                prefetch_index::prefetch_index(all.of(soon), LANES - 1);
-            }
+            prefetch(std::slice::from_ref(all.of(soon)), 0);
         }
         if seeds.includes(node) {
             continue;

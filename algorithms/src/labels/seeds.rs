@@ -36,6 +36,11 @@ impl Seeds {
         self.is_seed[node]
     }
 
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.is_seed.prefetch(node);
+    }
+
     /// The scores that a seed was given.
     pub fn given(&self, node: Node) -> &[(Channel, f64)] {
         self.given.get(&node).map_or(&[], Vec::as_slice)

@@ -1,6 +1,6 @@
 //! Combines values for the same node before they travel.
 
-use super::Sum;
+use super::{Sum, prefetch};
 use crate::Node;
 
 /// A dense array of sums. It lists the nodes it touches, or is swept when it touches many.
@@ -51,7 +51,7 @@ impl<S: Sum> Accumulator<S> {
     /// Starts loading the sum for `node`.
     #[inline]
     pub fn prefetch(&self, node: Node) {
-        prefetch_index::prefetch_index(&self.sums, node as usize);
+        prefetch(&self.sums, node as usize);
     }
 
     /// Adds the same value for each of `nodes`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use differential_dataflow::consolidation::consolidate;
 
-use super::{Input, Operator, Partition};
+use super::{Input, Operator, Partition, prefetch};
 use crate::{Collection, Graph, Name, Node};
 
 const CHUNK: usize = 128;
@@ -32,7 +32,7 @@ impl NameTable {
     /// Starts loading a name.
     #[inline]
     pub fn prefetch(&self, node: Node) {
-        prefetch_index::prefetch_index(std::slice::from_ref(&self[node]), 0);
+        prefetch(std::slice::from_ref(&self[node]), 0);
     }
 
     /// The names by slot, with some empty ones at the end.

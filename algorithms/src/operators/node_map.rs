@@ -2,8 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use prefetch_index::prefetch_index;
-
+use super::prefetch;
 use crate::Node;
 
 /// Deals nodes to workers in turn, as timely's `Exchange` does with the node as its key.
@@ -100,7 +99,7 @@ impl<T: Clone> Global<T> {
     /// Starts loading the node's value, for a use that is a few steps away.
     #[inline]
     pub fn prefetch(&self, node: Node) {
-        prefetch_index(&self.values, node as usize);
+        prefetch(&self.values, node as usize);
     }
 
     /// Makes room up to `node` in one step. Growing by steps would copy, and overshoot.

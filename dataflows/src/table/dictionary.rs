@@ -3,7 +3,9 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use graphtide_algorithms::operators::{Global, NONE, NameTable, Numbers, Partition, Peers};
+use graphtide_algorithms::operators::{
+    Global, NONE, NameTable, Numbers, Partition, Peers, prefetch,
+};
 use graphtide_algorithms::{Name, Node};
 use graphtide_sinks::order_of_ids;
 use serde::{Deserialize, Serialize};
@@ -206,7 +208,7 @@ impl Dictionary {
         let order: Vec<_> = order_of_ids(own.len(), |slot| names[slot].as_str()).collect();
         for (at, (&slot, &node)) in order.iter().zip(&self.new).enumerate() {
             if let Some(&later) = order.get(at + LOOK_AHEAD) {
-                prefetch_index::prefetch_index(&names, later);
+                prefetch(&names, later);
             }
             self.names.replace(node, std::mem::take(&mut names[slot]));
             own[slot] = node;

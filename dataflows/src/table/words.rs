@@ -6,8 +6,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use graphtide_algorithms::Node;
-use graphtide_algorithms::operators::NONE;
-use prefetch_index::prefetch_index;
+use graphtide_algorithms::operators::{NONE, prefetch};
 
 #[derive(Clone, Copy)]
 #[repr(Rust, packed(4))]
@@ -55,7 +54,7 @@ impl Words {
 
     #[inline]
     pub fn prefetch(&self, word: u64) {
-        prefetch_index(&self.entries, self.home(word));
+        prefetch(&self.entries, self.home(word));
     }
 
     /// The position of the entry for `word` that `fits`, or else of the vacancy for it.

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use prefetch_index::prefetch_index;
-
 use super::{Adjacency, Link, LinkBatch, Span, Weight, Weights, position};
 use crate::Node;
-use crate::operators::{Global, Local};
+use crate::operators::{Global, Local, prefetch};
 
 impl<W: Weight> Adjacency<W> {
     /// Takes in the first links, and returns the nodes that have any. `merge` gets each link that
@@ -56,7 +54,7 @@ impl<W: Weight> Adjacency<W> {
             places.clear();
             places.extend(batch.ends.iter().map(|&[node, _]| {
                 let cursor = &mut cursors[node];
-                prefetch_index(&self.neighbors, *cursor as usize);
+                prefetch(&self.neighbors, *cursor as usize);
                 std::mem::replace(cursor, *cursor + 1) as usize
             }));
             for (&at, &[_, neighbor]) in places.iter().zip(&batch.ends) {

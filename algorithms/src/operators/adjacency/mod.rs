@@ -8,11 +8,10 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use prefetch_index::prefetch_index;
 
 pub use link::{Link, LinkBatch, LinkChange, Links, Relinked};
 
-use super::{Batch, Local, Partition};
+use super::{Batch, Local, Partition, prefetch};
 use crate::Node;
 pub use weights::Weight;
 use weights::Weights;
@@ -81,17 +80,23 @@ impl<W: Weight> Adjacency<W> {
         self.spans.nodes()
     }
 
+    /// Starts loading where the list of `node` is.
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.spans.prefetch(node);
+    }
+
     /// Starts loading the lists of the `upcoming` nodes, in stages. Call it before each scan of a
     /// run of scattered nodes. It returns a list that is due soon, so that the caller can prefetch
     /// what it holds for those neighbours.
     #[inline(always)]
     pub fn look_ahead<T>(&self, upcoming: &[T], node: impl Fn(&T) -> Node) -> &[Node] {
         if let Some(far) = upcoming.get(16) {
-            self.spans.prefetch(node(far));
+            self.prefetch(node(far));
         }
         if let Some(near) = upcoming.get(8) {
             let start = self.spans[node(near)].start as usize;
-            prefetch_index(&self.neighbors, start);
+            prefetch(&self.neighbors, start);
             self.weights.prefetch(start);
         }
         upcoming

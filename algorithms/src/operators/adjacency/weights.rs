@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::operators::Sum;
+use crate::operators::{Sum, prefetch};
 
 /// What a link can carry.
 pub trait Weight: Sum {
@@ -63,8 +63,8 @@ impl<W: Weight> Weights<W> {
     pub fn prefetch(&self, at: usize) {
         match self {
             Self::Uniform(_) => {}
-            Self::Small(weights) => prefetch_index::prefetch_index(weights, at),
-            Self::Wide(weights) => prefetch_index::prefetch_index(weights, at),
+            Self::Small(weights) => prefetch(weights, at),
+            Self::Wide(weights) => prefetch(weights, at),
         }
     }
 

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::Amount;
+use crate::operators::prefetch;
 
 #[derive(Clone, Copy, Default)]
 #[repr(Rust, packed(4))] // There can be hundreds of millions.
@@ -55,7 +56,7 @@ impl<A: Amount> Cells<A> {
     #[inline]
     pub fn prefetch(&self, slot: u32) {
         if self.dense {
-            prefetch_index::prefetch_index(&self.cells, slot as usize);
+            prefetch(&self.cells, slot as usize);
         }
     }
 

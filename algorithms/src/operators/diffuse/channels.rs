@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::cells::{Cell, Cells};
 use super::{Amount, Channel};
 use crate::Node;
-use crate::operators::{Global, Partition};
+use crate::operators::{Global, Partition, prefetch};
 
 /// An array is far faster than a list, so this many channels get one at a small reach.
 const ROOMY: usize = 32;
@@ -47,7 +47,7 @@ impl<A: Amount> Drop for Open<'_, A> {
             .for_each(|&slot| self.holders.prefetch(slot));
         for &slot in &self.added {
             let channels = &self.holders[slot];
-            prefetch_index::prefetch_index(channels, channels.len());
+            prefetch(channels, channels.len());
         }
         self.added
             .iter()

@@ -299,6 +299,7 @@ impl<A: Amount> Diffusion<A> {
                     cell.rate = rate;
                     self.fired.push((node, old, rate.into()));
                     fired_links += outflow.links as usize;
+                    self.wiring.links().prefetch(node);
                 }
             }
         };

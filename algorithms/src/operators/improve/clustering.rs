@@ -62,9 +62,7 @@ impl Clusters {
 
     #[inline]
     pub fn prefetch(&self, cluster: Node) {
-        // Stats may straddle two cache lines.
         self.stats.prefetch(cluster);
-        self.stats.prefetch(cluster + 1);
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use super::clustering::{Board, Disturbances};
 use super::objective::{Objective, Scorer, Stats};
 use super::patience::disturbance;
 use super::scout::{Proposal, Scout};
-use crate::operators::{Global, NONE, Peers, Pooled, Sum};
+use crate::operators::{Global, NONE, Peers, Pooled, Sum, prefetch};
 use crate::{Node, Total};
 
 /// A proposal stands while it gains this share of what it promised; below that, another cluster
@@ -222,7 +222,9 @@ impl Mover {
         let proposal = |bid: &Bid| &proposals.of(partition.owner(bid.node))[bid.index as usize];
         for (at, bid) in bids.iter().enumerate() {
             if let Some(far) = bids.get(at + 12) {
-                prefetch_whole(proposal(far));
+                // A proposal is longer than a cache line.
+                prefetch(std::slice::from_ref(proposal(far)), 0);
+                prefetch(std::slice::from_ref(&proposal(far).weight_to_new), 0);
                 self.intents.prefetch(far.node);
                 board.assignment.cluster.prefetch(far.node);
             }
@@ -331,12 +333,4 @@ impl Mover {
         }
         [(from, old_error), (to, new_error)]
     }
-}
-
-/// Prefetches every cache line of a proposal.
-#[inline(always)]
-fn prefetch_whole(proposal: &Proposal) {
-    prefetch_index::prefetch_index(std::slice::from_ref(proposal), 0);
-    prefetch_index::prefetch_index(std::slice::from_ref(&proposal.weight_to_new), 0);
-    prefetch_index::prefetch_index(std::slice::from_ref(proposal), 1);
 }
