@@ -118,7 +118,9 @@ pub fn affinity<'scope>(
         .map(|_| Published::new(peers.partition()))
         .collect();
 
+    let options = options.clone();
     operator.run(async move |_| {
+        let new_stage = |level| Stage::new(peers.clone(), &options, level);
         names.advance();
         let nodes = nodes.net();
         let profile = |node, diff| {
@@ -138,10 +140,15 @@ pub fn affinity<'scope>(
                 .map(|&(node, diff)| (node, profile(node, diff)))
                 .collect(),
         );
-        for stage in &mut stages {
-            let picks = stage.pick(changes).await;
-            let moves = stage.connect(picks).await;
-            changes = stage.contract(moves).await;
+        for level in 0..stages.len() {
+            let picks = stages[level].pick(changes).await;
+            let moves = stages[level].connect(picks).await;
+            let afresh = stages[level].is_upheaval(moves.len(), stages[0].population());
+            if afresh {
+                stages.truncate(level + 1);
+                stages.extend((level + 1..options.levels).map(new_stage));
+            }
+            changes = stages[level].contract(moves, afresh).await;
         }
 
         let mut moved = Vec::new();

@@ -29,6 +29,8 @@ pub struct Picks {
     threshold: Total,
     min_size: u32,
     pub outlines: Global<Outline>,
+    /// How many clusters there are.
+    pub population: usize,
     best: Local<Best>,
     picked: Local<Node>,
     rescan: NodeSet,
@@ -52,6 +54,7 @@ impl Picks {
             threshold: Total::of(threshold),
             min_size: min_size.unwrap_or(u32::MAX),
             outlines: Global::default(),
+            population: 0,
             best: Local::new(partition, NO_NEIGHBOR),
             picked: Local::new(partition, NONE),
             rescan: NodeSet::new(partition),
@@ -95,6 +98,8 @@ impl Picks {
         self.picked.cover(last);
         for &(node, new) in outlines.iter() {
             let old = std::mem::replace(&mut self.outlines[node], new);
+            self.population =
+                self.population + usize::from(new.size > 0) - usize::from(old.size > 0);
             if !peers.partition().owns(node) || old.size == 0 {
                 continue;
             }

@@ -53,6 +53,16 @@ impl Sizes {
         }
     }
 
+    /// Forgets what has been counted, and returns all of this worker's nodes.
+    pub fn uncount(&mut self, peers: &Peers) -> Vec<Node> {
+        let profiles = std::mem::replace(self, Self::new(peers)).profiles;
+        self.profiles = profiles;
+        self.profiles
+            .nodes()
+            .filter(|&node| self.profiles[node].size > 0)
+            .collect()
+    }
+
     /// Counts again this worker's `nodes`, whose profile or group has changed. Returns the profiles
     /// of the affected groups that this worker owns.
     pub async fn recount(

@@ -135,12 +135,30 @@ impl Stage {
         self.peers.pooled(moves).await
     }
 
-    /// Applies the moves, and returns the changes to the next stage.
-    pub async fn contract(&mut self, moves: Pooled<Move>) -> Changes {
+    /// The number of nodes on all workers.
+    pub fn population(&self) -> usize {
+        self.picks.population
+    }
+
+    /// Whether building the later stages again is faster than mending them after this many `moves`.
+    /// That renumbers the clusters of all the graph's `nodes`, so the moves must pay for it too.
+    pub fn is_upheaval(&self, moves: usize, nodes: usize) -> bool {
+        !self.is_last
+            && self.level.is_grouped()
+            && moves > 16 + (self.population() / 8).max(nodes / 64)
+    }
+
+    /// Applies the moves, and returns the changes to the next stage, or all of it if that starts `afresh`.
+    pub async fn contract(&mut self, moves: Pooled<Move>, afresh: bool) -> Changes {
         self.is_all_moved = !self.level.is_grouped();
-        self.level.regroup(moves.iter().copied());
+        let mut changed = self.changed.take();
+        if afresh {
+            self.level.regroup_afresh(moves.iter().copied());
+            changed = self.sizes.uncount(&self.peers);
+        } else {
+            self.level.regroup(moves.iter().copied());
+        }
         drop(moves);
-        let changed = self.changed.take();
         let profiles = if self.is_last {
             Vec::new()
         } else {

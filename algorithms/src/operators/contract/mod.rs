@@ -163,6 +163,15 @@ impl<W: Weight> Level<W> {
         moves.for_each(|(node, to)| self.group[node] = to);
     }
 
+    /// Like [`Self::regroup`], but for a next level that starts again from nothing.
+    pub fn regroup_afresh(&mut self, moves: impl Iterator<Item = Move>) {
+        let mut groups = std::mem::take(&mut self.group);
+        moves.for_each(|(node, to)| groups[node] = to);
+        self.ungroup();
+        let all = (0..groups.bound() as Node).map(|node| (node, groups[node]));
+        self.regroup(all.filter(|&(_, group)| group != NONE));
+    }
+
     /// Whether any node has been put in a group since the last [`Self::ungroup`]. All workers agree.
     pub fn is_grouped(&self) -> bool {
         self.group.bound() > 0

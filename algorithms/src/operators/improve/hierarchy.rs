@@ -77,7 +77,10 @@ impl<O: Objective> Hierarchy<O> {
             (start.into_iter().collect(), HashMap::default());
         let ground = &mut self.tiers[0];
         ground.is_bare = ground.population == 0 && start.is_empty();
-        for &(node, ..) in resized.iter().filter(|resized| resized.1 > 0) {
+        for &(node, ..) in resized
+            .iter()
+            .filter(|resized| resized.1 > 0 && !ground.is_bare)
+        {
             let label = match start.get(&node) {
                 Some(id) => *started.entry(id).or_insert_with(|| self.clusters.open()),
                 None => self.clusters.open(),
@@ -88,8 +91,16 @@ impl<O: Objective> Hierarchy<O> {
         ground
             .absorb(&relinked, &resized, Some(&mut self.clusters), &self.peers)
             .await;
-
+        if ground.is_bare {
+            self.start_afresh().await;
+        }
         relinked
+    }
+
+    /// Puts every node in a cluster of its own.
+    async fn start_afresh(&mut self) {
+        self.tiers.truncate(1);
+        self.clusters = self.tiers[0].lay_bare(&self.peers).await;
     }
 
     /// Takes apart the small clusters of this worker's `touched` nodes, and lets them form again.
@@ -111,10 +122,13 @@ impl<O: Objective> Hierarchy<O> {
         if labels.is_empty() {
             return;
         }
-        let members = labels.iter().flat_map(|&label| self.members.of(label));
-        let own: Vec<Node> = members
-            .filter(|&node| ground.labels.cluster[node] != NONE)
-            .collect();
+        let size = |&label: &Node| self.clusters.get(label).size as usize;
+        if labels.iter().map(size).sum::<usize>() * 3 > ground.population * 2 {
+            // Little would be kept, and building is faster than mending.
+            return self.start_afresh().await;
+        }
+        let mut own = self.members.of_all(labels.iter().copied());
+        own.retain(|&node| ground.labels.cluster[node] != NONE);
         let dissolved = self.peers.pool(own.clone()).await;
         let before: HashMap<Node, Stats> = labels
             .into_iter()
@@ -207,7 +221,7 @@ impl<O: Objective> Hierarchy<O> {
             if was_bare {
                 tier.group_by_label(&self.clusters);
                 if height == 0 {
-                    // Most of the first labels have emptied, and nothing else refers to them yet.
+                    // Most of the first labels have emptied, and every node counts as relabelled.
                     self.clusters = tier.group_stats.clone();
                     tier.labels.cluster = tier.groups.cluster.clone();
                 }

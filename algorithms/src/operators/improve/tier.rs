@@ -28,7 +28,7 @@ pub struct Tier {
     pub worn_out: Vec<Node>,
     /// Groups whose size may have changed, for the next tier.
     resized_groups: NodeSet,
-    /// Whether every node is new and alone under its label. There are then no groups until
+    /// Whether every node starts alone under its label. There are then no groups until
     /// [`Self::group_by_label`].
     pub is_bare: bool,
     /// The number of nodes on all workers.
@@ -91,7 +91,7 @@ impl Tier {
         let last = resized.iter().map(|resized| resized.0).max().unwrap_or(0);
         self.nodes.cover(last);
         if self.is_bare {
-            return self.fill(resized, clusters, peers).await;
+            return self.fill(resized, peers.partition());
         }
         let (mut changes, mut links) = (Vec::new(), Vec::new());
         for &(node, size, fingerprint) in resized {
@@ -155,11 +155,9 @@ impl Tier {
     }
 
     /// Takes in the nodes of a bare tier, whose links are all new.
-    async fn fill(&mut self, nodes: &[Resized], clusters: Option<&mut Clusters>, peers: &Peers) {
+    fn fill(&mut self, nodes: &[Resized], partition: Partition) {
         self.population = nodes.len();
-        let mut own = Vec::new();
-        for &(node, size, fingerprint) in nodes.iter().filter(|node| peers.partition().owns(node.0))
-        {
+        for &(node, size, fingerprint) in nodes.iter().filter(|node| partition.owns(node.0)) {
             let mut stats = Stats {
                 size,
                 fingerprint,
@@ -174,34 +172,27 @@ impl Tier {
             self.nodes[node] = stats;
             self.labels.awake.insert(node);
             self.note_neighbors(node);
-            own.extend(clusters.is_some().then_some((
-                self.labels.cluster[node],
-                stats.inner,
-                stats.volume,
-            )));
         }
-        if let Some(clusters) = clusters {
-            clusters.expect(0);
-            for &(node, size, fingerprint) in nodes {
-                clusters.add(
-                    self.labels.cluster[node],
-                    Stats {
-                        size,
-                        fingerprint,
-                        ..Stats::default()
-                    },
-                );
-            }
-            for &(label, inner, volume) in peers.pooled(own).await.iter() {
-                clusters.add(
-                    label,
-                    Stats {
-                        volume,
-                        ..Stats::inside(inner)
-                    },
-                );
-            }
+    }
+
+    /// Makes this a bare tier at the top, and returns the clusters of its nodes, each alone.
+    pub async fn lay_bare(&mut self, peers: &Peers) -> Clusters {
+        self.cap(true);
+        (self.groups, self.group_stats) = (Assignment::new(peers.partition()), Clusters::new());
+        (self.is_bare, self.worn_out) = (true, Vec::new());
+        let live = self.nodes.nodes().filter(|&node| self.nodes[node].size > 0);
+        let own: Vec<_> = live.map(|node| (node, self.nodes[node])).collect();
+        self.labels.awake.extend(own.iter().map(|&(node, _)| node));
+        let (all, mut clusters) = (peers.pooled(own).await, Clusters::new());
+        clusters.expect(all.len());
+        all.lasts()
+            .for_each(|last| self.labels.cluster.cover(last.0));
+        for &(node, stats) in all.iter() {
+            let label = clusters.open();
+            clusters.add(label, stats);
+            self.labels.assign(node, label);
         }
+        clusters
     }
 
     /// Makes each cluster of a bare tier a group. Searching for groups would only repeat the
