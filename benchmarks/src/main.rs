@@ -1,5 +1,7 @@
 //! Runs one peer on one graph, or checks a result, and prints its figures as JSON.
 
+#[path = "../../dataflows/src/allocator.rs"]
+mod allocator;
 mod check;
 mod input;
 mod sequential;
@@ -13,9 +15,6 @@ use serde_json::json;
 
 use input::Graph;
 use sequential::Row;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Algorithm {

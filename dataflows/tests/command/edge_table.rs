@@ -190,6 +190,42 @@ fn order_holds_across_the_batches_of_a_large_file() {
 }
 
 #[test]
+fn a_large_first_epoch_adds_up_however_its_inserts_end() {
+    // Few ids end the backlog early; so does a delete, or else the epoch.
+    for (ids, deletes_from, layout) in [
+        (20, usize::MAX, "--workers 1"),
+        (900, 170_000, "--processes 2 --workers 1"),
+        (900, usize::MAX, "--workers 3"),
+    ] {
+        let mut random = Rng::with_seed(ids);
+        let (mut text, mut expected) = ("op,src,dst,weight\n".to_owned(), BTreeMap::new());
+        for at in 0..180_000 {
+            let pair = [(); 2].map(|()| match random.u64(..ids) {
+                id if id % 4 == 0 => format!("a-long-id-{id}"),
+                id => id.to_string(),
+            });
+            let (pair, weight) = (
+                pair.join(","),
+                [1.0, 1.0, 0.0, -1.0, 0.25][random.usize(..5)],
+            );
+            if at >= deletes_from {
+                text += &format!("delete,{pair},\n");
+                expected.remove(&pair);
+            } else {
+                text += &format!("insert,{pair},{weight}\n");
+                *expected.entry(pair).or_insert(0.0) += weight;
+            }
+        }
+        let rows = Scratch::with(&[("edges", &text)]).rows(&format!("edges edges {layout}"));
+        let rows = rows.split('|').map(|row| row.rsplit_once(',').unwrap());
+        let found: BTreeMap<_, f64> = rows
+            .map(|(pair, weight)| (pair.to_owned(), weight.parse().unwrap()))
+            .collect();
+        assert!(found == expected, "{layout}");
+    }
+}
+
+#[test]
 fn tiny_and_huge_weights_cancel_exactly() {
     let scratch = Scratch::with(&[("edges", "src,dst,weight|a,b,1e12|a,b,1e-9|a,b,-1e12|")]);
     assert_eq!(

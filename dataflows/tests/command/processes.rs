@@ -38,6 +38,29 @@ fn three_processes_publish_the_same_changes_as_one_thread() {
 }
 
 #[test]
+fn large_loads_and_upheavals_do_not_depend_on_the_layout() {
+    let scratch = Scratch::with(&[]);
+    scratch.run("generate social --nodes 12000 --edges 30000 -o edges.csv --updates updates.csv --update-count 6100");
+    for command in [
+        "components",
+        "affinity --levels 3",
+        "coconductance",
+        "modularity",
+    ] {
+        let run = |layout| {
+            scratch.tables(
+                &format!("{command} edges.csv --updates updates.csv --epoch-size 6000 {layout}"),
+                3,
+            )
+        };
+        assert!(
+            run("--workers 1") == run("--processes 3 --workers 1"),
+            "{command}"
+        );
+    }
+}
+
+#[test]
 fn hosts_start_in_any_order_and_agree_on_their_workers() {
     let scratch = generated();
     let free_port = |_| TcpListener::bind("127.0.0.1:0").unwrap();

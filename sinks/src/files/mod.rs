@@ -35,7 +35,7 @@ impl TableFile {
     pub fn write(&mut self, rows: &Rows) -> Result<()> {
         let replace = || {
             let mut encoder = Encoder::new(&self.layout, self.place.draft()?)?;
-            encoder.write(None, rows.iter())?;
+            encoder.write_table(rows)?;
             encoder.finish()?.publish()
         };
         replace().map_err(|cause| self.place.error(&cause))

@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use self::parquet::Parquet;
-use crate::{Column, Error, Kind, Result, Row, Schema, Value};
+use crate::{Column, Error, Kind, Result, Row, Rows, Schema, Value};
 use compression::{Codec, Compressed};
 pub(crate) use text::JsonObject;
 use text::{Lines, Syntax};
@@ -135,6 +135,14 @@ impl<W: Write + Send> Encoder<W> {
             syntax,
             Compressed::new(layout.codec, out)?,
         ))))
+    }
+
+    /// Adds all the rows of a table.
+    pub fn write_table(&mut self, rows: &Rows) -> io::Result<()> {
+        match self {
+            Self::Text(lines) => lines.push_all(rows),
+            Self::Parquet(_) => self.write(None, rows.iter()),
+        }
     }
 
     /// Adds rows. A changelog gives their epoch.

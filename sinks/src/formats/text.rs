@@ -1,11 +1,18 @@
 //! CSV, TSV and JSON Lines.
 
 use std::io::{self, Write};
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
-use crate::{Column, Value};
+use crate::{Column, Rows, Value};
 
 /// Lines are written out in pieces of about this size.
 const BUFFER_BYTES: usize = 64 << 10;
+
+/// A larger table is turned into text on several threads, this many rows at a time.
+const ROWS_IN_BLOCK: usize = 1 << 14;
+/// One thread writes what they make, and could not keep up with more.
+const MOST_THREADS: usize = 4;
 
 /// Writes records as buffered lines.
 pub(crate) struct Lines<W> {
@@ -20,6 +27,14 @@ pub(super) enum Syntax {
 }
 
 impl Syntax {
+    #[inline]
+    fn line<'a>(&self, values: impl Iterator<Item = Value<'a>>, out: &mut Vec<u8>) {
+        match self {
+            Self::Delimited(syntax) => syntax.encode(values, out),
+            Self::Json(syntax) => syntax.encode(values, out),
+        }
+        out.push(b'\n');
+    }
     pub fn delimited(separator: u8, verbatim: bool) -> Self {
         Self::Delimited(Delimited {
             separator,
@@ -48,15 +63,39 @@ impl<W: Write> Lines<W> {
 
     #[inline]
     pub fn push<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) -> io::Result<()> {
-        match &self.syntax {
-            Syntax::Delimited(syntax) => syntax.encode(values, &mut self.buffer),
-            Syntax::Json(syntax) => syntax.encode(values, &mut self.buffer),
-        }
-        self.buffer.push(b'\n');
+        self.syntax.line(values, &mut self.buffer);
         if self.buffer.len() >= BUFFER_BYTES {
             self.drain()?;
         }
         Ok(())
+    }
+
+    /// Adds a line for each of `rows`.
+    pub fn push_all(&mut self, rows: &Rows) -> io::Result<()> {
+        if rows.len() <= ROWS_IN_BLOCK {
+            return rows.iter().try_for_each(|row| self.push(row.values()));
+        }
+        self.drain()?;
+        let (syntax, starts) = (&self.syntax, (0..rows.len()).step_by(ROWS_IN_BLOCK));
+        let threads =
+            thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+        thread::scope(|scope| {
+            let spawn = |index| {
+                let (sender, blocks) = sync_channel(1);
+                let mut starts = starts.clone().skip(index).step_by(threads);
+                let encode = move |start: usize| {
+                    let (mut text, end) = (Vec::new(), rows.len().min(start + ROWS_IN_BLOCK));
+                    (start..end).for_each(|at| syntax.line(rows.row(at).values(), &mut text));
+                    sender.send(text)
+                };
+                // Sending fails once writing has.
+                scope.spawn(move || starts.try_for_each(encode).is_ok());
+                blocks
+            };
+            let makers: Vec<_> = (0..threads).map(spawn).collect();
+            let mut blocks = makers.iter().cycle().map_while(|blocks| blocks.recv().ok());
+            blocks.try_for_each(|text| self.out.write_all(&text))
+        })
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

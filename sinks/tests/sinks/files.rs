@@ -21,6 +21,23 @@ fn text_of(name: &str, schema: &Schema, options: &WriteOptions, rows: &Rows) -> 
 }
 
 #[test]
+fn a_large_table_keeps_its_order() {
+    let ids: Vec<_> = (0..70_001).map(|id| id.to_string()).collect();
+    let rows: Vec<_> = ids.iter().map(|id| (id.as_str(), "c", 1)).collect();
+    let text = text_of(
+        "t.csv",
+        &components(),
+        &WriteOptions::default(),
+        &changes(&rows),
+    );
+    assert!(
+        text.lines()
+            .skip(1)
+            .eq(ids.iter().map(|id| format!("{id},c")))
+    );
+}
+
+#[test]
 fn numbers_are_numbers_and_ids_are_text() {
     let rows = scores(&[("007", 1, 0.1, 1), ("a\t\"b\"", -2, 1e-7, 1)]);
     let text = |name| text_of(name, &levels(), &WriteOptions::default(), &rows);

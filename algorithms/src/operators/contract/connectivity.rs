@@ -15,7 +15,7 @@ use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Partition, Peers, 
 const ROOT: Node = !NONE;
 
 /// With more link changes than this, degrees are worth a round of messages.
-const BULK: usize = 1 << 12;
+const BULK: usize = 1 << 10;
 
 /// The components of a symmetric graph without self-loops, whose weights count parallel edges.
 pub struct Connectivity {

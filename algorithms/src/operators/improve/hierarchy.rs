@@ -123,7 +123,7 @@ impl<O: Objective> Hierarchy<O> {
             return;
         }
         let size = |&label: &Node| self.clusters.get(label).size as usize;
-        if labels.iter().map(size).sum::<usize>() * 3 > ground.population * 2 {
+        if labels.iter().map(size).sum::<usize>() > 16 + ground.population / 2 {
             // Little would be kept, and building is faster than mending.
             return self.start_afresh().await;
         }
