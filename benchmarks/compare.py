@@ -107,7 +107,8 @@ class Contest:
             return
         ids = ["--text-ids"] if self.graph.recipe.uuids else []
         script = Path(__file__).with_name("libraries.py")
-        self.peer(name, [sys.executable, script, name, self.view, self.graph.plain, *self.graph.direction, *ids])
+        command: Command = [sys.executable, script, name, self.view, self.graph.plain, *self.graph.direction, *ids]
+        self.peer(name, command, 1 if self.stream else self.options.repeats)
 
     def play(self) -> list[Record]:
         self.graphtide()
@@ -144,7 +145,7 @@ def main() -> None:
     parser.add_argument("--views", nargs="+", choices=VIEWS, default=[*VIEWS])
     parser.add_argument("--streams", nargs="*", default=["cold", *STREAMS], metavar="cold|CHURN:SIZE")
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
-    parser.add_argument("--repeats", type=int, default=2, help="cold runs of each Rust program")
+    parser.add_argument("--repeats", type=int, default=2, help="cold runs of each program")
     parser.add_argument("--patience", type=float, default=120, help="seconds allowed for a run")
     parser.add_argument("--append", action="store_true", help="keep earlier results, and build nothing")
     options = parser.parse_args()

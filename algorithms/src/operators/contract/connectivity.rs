@@ -1,11 +1,13 @@
 //! Connected components by repeated contraction.
 //!
 //! Each node points to its neighbour of least rank, if that is less than its own. The trees of
-//! these pointers are the next level's nodes. Any ranks will do that stay fixed while a node has
-//! links. They are mostly a hash, which a tree takes over from its root, so trees are shallow and
-//! levels shrink fast whatever the diameter, and a change seldom moves more than a few nodes. Nodes
-//! that arrive in bulk rank by degree first, which gathers most links inside the trees of a few hubs.
-//! A node without links is a whole component.
+//! these pointers are the next level's nodes, each with the rank of its root, so a component stands
+//! under its node of least rank. A node without links is a whole component.
+//!
+//! Any ranks will do that stay fixed while a node has links. They are mostly a hash, so trees are
+//! shallow and levels shrink fast whatever the diameter, and a change seldom moves more than a few
+//! nodes. Nodes that arrive in bulk rank by degree first, which gathers most links inside the trees
+//! of a few hubs.
 
 use super::{Level, Move, Onward};
 use crate::Node;
@@ -28,7 +30,7 @@ struct Floor {
     level: Level<i32>,
     /// The ground node that each node grew from; `NONE` on the ground itself.
     origin: Global<Node>,
-    /// Grows with the degree that a node had when it last arrived in bulk.
+    /// Grows with the degree that the origin had when it last arrived in bulk.
     pull: Global<u8>,
     pointer: Global<Node>,
     /// The origin of the component that a node with links belongs to.
@@ -68,12 +70,10 @@ impl Connectivity {
                 unreachable!()
             };
             let relinked = floor.level.relink(inbox.batches);
-            if inbox.sent > BULK {
+            if height == 0 && inbox.sent > BULK {
                 floor.rank_by_degree(&relinked.started, &self.peers).await;
             }
-            floor
-                .contract(relinked, &mut above.origin, &self.peers)
-                .await;
+            floor.contract(relinked, above, &self.peers).await;
             links = floor.level.take_due();
             height += 1;
         }
@@ -232,12 +232,7 @@ impl Floor {
     }
 
     /// Brings pointers and groups up to date, and leaves the nodes that moved in `pending`.
-    async fn contract(
-        &mut self,
-        relinked: Relinked<i32>,
-        origins_above: &mut Global<Node>,
-        peers: &Peers,
-    ) {
+    async fn contract(&mut self, relinked: Relinked<i32>, above: &mut Floor, peers: &Peers) {
         self.is_all_pending = !self.level.is_grouped();
         let own = self.repoint(&relinked);
         drop(relinked);
@@ -250,7 +245,8 @@ impl Floor {
         pointers.iter().for_each(|&(node, pointer)| {
             self.pointer[node] = pointer;
             if pointer & ROOT != 0 {
-                origins_above[pointer & NONE] = self.origin(node);
+                above.origin[pointer & NONE] = self.origin(node);
+                above.pull[pointer & NONE] = self.pull[node];
             }
         });
         drop(pointers);
