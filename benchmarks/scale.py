@@ -104,10 +104,20 @@ def size(options: argparse.Namespace) -> str:
     small, large = (Graph(name, options.work, None) for name in ("social", "social-35m"))
     rows = []
     for view in options.views:
-        (before, _), (after, _) = (measured(graph, view_arguments(view, graph)) for graph in (small, large))
+        (before, _), (after, _) = (measured(graph, view_arguments(view, graph), 2) for graph in (small, large))
         growth = [f"{after.wall_ms / before.wall_ms / 10:.2f}x", f"{after.peak_bytes / before.peak_bytes / 10:.2f}x"]
         rows.append([view, number(after.wall_ms / 1e3), mib(after), *growth])
     return table(["35M edges", "Seconds", "MiB", "Time for each edge over 3.5M", "Memory likewise"], rows)
+
+
+def spread(options: argparse.Namespace) -> str:
+    """What four processes hold of a graph that dwarfs their own needs."""
+    graph, rows = Graph("social-35m", options.work, None), []
+    for view in ["components", "pagerank"]:
+        arguments = view_arguments(view, graph)
+        one, _ = measured(graph, [*arguments, "--workers", 1])
+        rows.append([view, f"{largest_of_four(graph, arguments) / one.peak_bytes:.0%}"])
+    return table(["35M edges", "Largest of 4 processes over 1, memory"], rows)
 
 
 def together(options: argparse.Namespace) -> str:
@@ -148,20 +158,17 @@ def endurance(options: argparse.Namespace) -> str:
         "-o",
         graph.folder / "long-edges.csv",
     ]
+
+    def endure(view: str, count: int) -> tuple[str, str]:
+        """Its epochs are let go of, because a child's peak memory starts from its parent's."""
+        run([GRAPHTIDE, "generate", "social", *shape, "--updates", stream, "--update-count", 2 * count]).required()
+        extra = ["--levels", "2"] if view == "affinity" else []
+        outcome, lines = measured(graph, [view, shape[-1], *extra, "--updates", stream, "--epoch-size", 2])
+        return " / ".join(number(median(part, "millis")) for part in (lines[1:10_001], lines[-10_000:])), mib(outcome)
+
     for view in ["components", "pagerank", "affinity", "modularity"]:
-        outcomes = []
-        for count in (20_000, 100_000):
-            run([GRAPHTIDE, "generate", "social", *shape, "--updates", stream, "--update-count", 2 * count]).required()
-            extra = ["--levels", "2"] if view == "affinity" else []
-            outcome, lines = measured(graph, [view, shape[-1], *extra, "--updates", stream, "--epoch-size", 2])
-            outcomes.append(outcome)
-        rows.append(
-            [
-                view,
-                " / ".join(number(median(part, "millis")) for part in (lines[1:10_001], lines[-10_000:])),
-                " / ".join(map(mib, outcomes)),
-            ]
-        )
+        (_, early), (medians, late) = endure(view, 20_000), endure(view, 100_000)
+        rows.append([view, medians, f"{early} / {late}"])
     return table(["100,000 epochs", "Median ms: first / last 10,000", "MiB after 20,000 / 100,000"], rows)
 
 
@@ -227,7 +234,7 @@ def hard(options: argparse.Namespace) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (processes, size, together, endurance, hard)}
+    parts = {part.__name__: part for part in (processes, size, spread, together, endurance, hard)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--data", type=Path, help="the folder of public graphs")
