@@ -87,6 +87,12 @@ impl<S: Sum> Accumulator<S> {
         self.sweep
     }
 
+    /// Whether additions mostly wait for memory: the sums are cold, or too many for any cache.
+    #[inline]
+    pub fn misses_cache(&self) -> bool {
+        !self.sweep || size_of_val(self.sums.as_slice()) > 24 << 20
+    }
+
     /// At least the number of sums that are not zero.
     pub fn most_touched(&self) -> usize {
         if self.sweep {

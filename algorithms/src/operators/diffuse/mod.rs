@@ -321,13 +321,13 @@ impl<A: Amount> Diffusion<A> {
     #[inline(never)]
     fn spread(&mut self, channel: Channel) {
         self.outgoing.expect(std::mem::take(&mut self.fired_links));
-        let is_scattered = !self.outgoing.is_sweeping();
+        let misses_cache = self.outgoing.misses_cache();
         for (at, &(node, old, new)) in self.fired.iter().enumerate() {
             let soon = self
                 .wiring
                 .links()
                 .look_ahead(&self.fired[at..], |fired| fired.0);
-            if is_scattered {
+            if misses_cache {
                 soon.iter()
                     .for_each(|&target| self.outgoing.prefetch(target));
             }
