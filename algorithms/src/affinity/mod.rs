@@ -110,17 +110,17 @@ pub fn affinity<'scope>(
     let mut names = operator.names(graph);
     let (outputs, levels): (Vec<_>, _) = (0..options.levels).map(|_| operator.output()).unzip();
     let (peers, pause) = (operator.peers(), operator.pause());
-    let mut stages: Vec<_> = (0..options.levels)
-        .map(|level| Stage::new(peers.clone(), options, level))
-        .collect();
+    let new_stage = {
+        let (peers, options) = (peers.clone(), options.clone());
+        move |level| Stage::new(peers.clone(), &options, level)
+    };
+    let mut stages: Vec<_> = (0..options.levels).map(&new_stage).collect();
     let mut published: Vec<_> = stages
         .iter()
         .map(|_| Published::new(peers.partition()))
         .collect();
 
-    let options = options.clone();
     operator.run(async move |_| {
-        let new_stage = |level| Stage::new(peers.clone(), &options, level);
         names.advance();
         let nodes = nodes.net();
         let profile = |node, diff| {
@@ -145,8 +145,9 @@ pub fn affinity<'scope>(
             let moves = stages[level].connect(picks).await;
             let afresh = stages[level].is_upheaval(moves.len(), stages[0].population());
             if afresh {
-                stages.truncate(level + 1);
-                stages.extend((level + 1..options.levels).map(new_stage));
+                for (later, stage) in stages.iter_mut().enumerate().skip(level + 1) {
+                    *stage = new_stage(later);
+                }
             }
             changes = stages[level].contract(moves, afresh).await;
         }

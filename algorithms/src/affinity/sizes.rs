@@ -55,8 +55,7 @@ impl Sizes {
 
     /// Forgets what has been counted, and returns all of this worker's nodes.
     pub fn uncount(&mut self, peers: &Peers) -> Vec<Node> {
-        let profiles = std::mem::replace(self, Self::new(peers)).profiles;
-        self.profiles = profiles;
+        self.profiles = std::mem::replace(self, Self::new(peers)).profiles;
         self.profiles
             .nodes()
             .filter(|&node| self.profiles[node].size > 0)

@@ -5,7 +5,7 @@ use graphtide_algorithms::Node;
 use graphtide_algorithms::operators::{Global, Links, Partition};
 
 use super::pairs::Pair;
-use super::plain::encode;
+use super::weight_code::encode;
 
 /// Repeats take room only in a backlog, so it ends at this many records for each id.
 const MOST_FOR_EACH_ID: usize = 64;

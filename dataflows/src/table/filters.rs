@@ -3,6 +3,7 @@
 use graphtide_algorithms::operators::{Adjacency, Global, Links, Operator};
 use graphtide_algorithms::{Collection, Edge, Graph, Node, Total};
 
+use super::weight_code;
 use crate::blueprint::Filters;
 
 /// What a view with these filters sees of a table's graph.
@@ -24,14 +25,14 @@ pub fn filtered<'scope>(graph: &Graph<'scope>, filters: &Filters) -> Graph<'scop
 }
 
 /// The weights of the edges out to a neighbour and in from it, as one number that retracts by
-/// subtraction: each half is a weight's bits plus one, or zero for no edge. This relies on the
+/// subtraction: each half is a weight as [`weight_code::encode`] has it, or zero for no edge. This relies on the
 /// table holding one edge at most for each ordered pair.
 fn encode(weight: f64, outward: bool) -> i128 {
-    i128::from(weight.to_bits() + 1) << if outward { 0 } else { 64 }
+    i128::from(weight_code::encode(weight).cast_unsigned()) << if outward { 0 } else { 64 }
 }
 
 fn decode(half: i128) -> Option<f64> {
-    (half as u64).checked_sub(1).map(f64::from_bits)
+    weight_code::decode(half as i64)
 }
 
 /// Hides the edges of nodes with more than `most` neighbours other than themselves.

@@ -15,6 +15,7 @@ mod nodes;
 mod pairs;
 mod plain;
 mod shard;
+pub mod weight_code;
 mod words;
 
 use std::cell::{Cell, RefCell};

@@ -5,23 +5,13 @@ use graphtide_algorithms::Total;
 use graphtide_algorithms::operators::{Adjacency, LinkBatch, Partition, Sum};
 
 use super::pairs::Pair;
+use super::weight_code::{decode, encode};
 
 pub struct Plain {
     /// Each weight is [encoded](encode).
     links: Adjacency<i64>,
     /// What a float was too coarse to hold.
     remainders: HashMap<Pair, Total>,
-}
-
-/// A weight's bits plus one, so that a weight of zero is still a link.
-#[inline]
-pub fn encode(weight: f64) -> i64 {
-    weight.to_bits().cast_signed() + 1
-}
-
-#[inline]
-fn decode(link: i64) -> Option<f64> {
-    (link != 0).then(|| f64::from_bits((link - 1).cast_unsigned()))
 }
 
 /// The new link of a pair that gains `weight`.

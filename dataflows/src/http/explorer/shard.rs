@@ -8,17 +8,19 @@ use graphtide_algorithms::operators::{Adjacency, LinkBatch, Local, Partition};
 use graphtide_algorithms::{Name, Node};
 use hashbrown::HashTable;
 
+use crate::table::weight_code;
+
 /// A node with more edges out than this is asked for each wanted one, and not scanned.
 const LONGEST_SCANNED: usize = 2048;
 
 /// A weight as a number that retracts by subtraction and is never zero. This relies on a graph
 /// having one edge at most for each ordered pair.
 pub fn encode(weight: f64, diff: isize) -> i64 {
-    (weight.to_bits().cast_signed() + 1).wrapping_mul(diff as i64)
+    weight_code::encode(weight).wrapping_mul(diff as i64)
 }
 
 fn decode(code: i64) -> f64 {
-    f64::from_bits((code - 1).cast_unsigned())
+    weight_code::decode(code).expect("a link is never zero")
 }
 
 pub struct Shard {
