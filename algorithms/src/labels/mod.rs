@@ -1,18 +1,22 @@
 //! Seeded label propagation (Zhu and Ghahramani, 2002), with decay.
 
-mod average;
-mod estimate;
+mod few;
+mod many;
+mod precision;
+mod rows;
 mod seeds;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
-use crate::operators::diffuse::{Channel, Diffusion, Pace};
-use crate::operators::{Directions, Local, Operator};
+use crate::operators::diffuse::Diffusion;
+use crate::operators::{Directions, Operator};
 use crate::options::{BadOption, check_top, require};
-use crate::republish::keep_close_scores;
 use crate::{Collection, Graph, Name, Node, Real};
-use average::{Average, LEAST_SCORE};
+use few::{Count, Few};
+use many::{FEW_LABELS, Many};
+use precision::Precision;
+use rows::Rows;
+use seeds::Seeds;
 
 /// Options of [`labels`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,103 +91,73 @@ pub fn labels<'scope>(
     options: &Labels,
 ) -> Collection<'scope, Labelled> {
     options.check().expect("valid options");
-    let Labels {
-        decay,
-        tolerance,
-        top,
-    } = *options;
+    // Doubles keep the bound at a node of up to `4e12 * tolerance * decay` links.
+    if options.tolerance * options.decay >= 1e-5 {
+        counted_in::<f64>(graph, seeds, options)
+    } else {
+        counted_in::<i128>(graph, seeds, options)
+    }
+}
+
+enum Method<C: Count> {
+    Few(Few<C>),
+    Many(Many),
+}
+
+fn counted_in<'scope, C: Count>(
+    graph: &Graph<'scope>,
+    seeds: Collection<'scope, Labelled>,
+    options: &Labels,
+) -> Collection<'scope, Labelled> {
     let mut operator = Operator::new(graph.edges.scope(), "Labels");
     let links = operator.weighted_links(&graph.edges, Directions::BothWithoutLoops);
     let nodes = operator.nodes(&graph.nodes);
-    let seeds = operator.by_node(seeds, |seed| seed.node);
-    let (output, rows) = operator.output();
-    let (peers, pause) = (operator.peers(), operator.pause());
+    let seed_updates = operator.by_node(seeds, |seed| seed.node);
+    let (output, labelled) = operator.output();
+    let peers = operator.peers();
+    let precision = Precision {
+        decay: options.decay,
+        tolerance: options.tolerance,
+    };
     let mut diffusion = Diffusion::new(peers.clone(), false);
-    let mut average = Average::new(peers.partition(), decay, tolerance);
-    let mut published = Local::new(peers.partition(), SmallVec::<[(Channel, f64); 1]>::new());
+    let mut seeds = Seeds::new(peers.partition());
+    let mut method = Method::Few(Few::<C>::new(peers.clone(), precision));
+    let mut rows = Rows::new(options.clone(), peers.partition(), output, operator.pause());
 
     operator.run(async move |_| {
         diffusion.admit(&nodes.net());
-        diffusion.relink(links.take()).await;
-        let reseeded = average
-            .seeds
-            .update(seeds.net(), &mut diffusion, &peers)
-            .await;
-        average.moved.extend(reseeded);
-        let pace = Pace::new(1.0 - decay, tolerance * decay);
-        if diffusion.changed_much().await
-            && estimate::estimate(&mut diffusion, &average.seeds, 1.0 - decay, pace, &peers).await
-        {
-            average.moved.extend(diffusion.channels.nodes());
+        let relinked = diffusion.relink(links.take()).await;
+        let mut reseeded = seeds.update(seed_updates.net(), &peers).await;
+        // Another method starts from nothing, so a count that hovers must not switch back and forth.
+        let other = match (&method, seeds.label_count()) {
+            (Method::Few(_), count) if count > FEW_LABELS => {
+                Some(Method::Many(Many::new(peers.clone(), precision)))
+            }
+            (Method::Many(_), count) if count <= FEW_LABELS / 2 => {
+                diffusion.close_all();
+                Some(Method::Few(Few::new(peers.clone(), precision)))
+            }
+            _ => None,
+        };
+        if let Some(other) = other {
+            method = other;
+            reseeded.extend(rows.nodes().chain(seeds.nodes()));
         }
-
-        // A node whose strongest score has fallen must be held to a finer tolerance, and settle again.
-        let mut moved = Vec::new();
-        loop {
-            let channels = diffusion.unsettled().await;
-            if channels.is_empty() && !peers.any(!average.moved.is_empty()).await {
-                break;
+        match &mut method {
+            Method::Few(few) => {
+                let moved = few
+                    .update(&diffusion.wiring, relinked, &seeds, &reseeded)
+                    .await;
+                rows.publish(&moved, few, &seeds).await;
             }
-            diffusion.settle(&channels, &mut average).await;
-            let nodes = average.moved.take();
-            average.rescale(&nodes, &mut diffusion);
-            moved.extend(nodes);
-        }
-
-        average.moved.extend(moved);
-        let (moved, cells, mut scores) = (
-            average.moved.take(),
-            diffusion.channels.by_node(),
-            Vec::new(),
-        );
-        published.cover(moved.last().copied().unwrap_or(0));
-        for (at, &node) in moved.iter().enumerate() {
-            if let Some(&later) = moved.get(at + 4) {
-                cells.prefetch(later);
-                published.prefetch(later);
-            }
-            scores.clear();
-            average.scores(node, &cells, |channel, score| scores.push((channel, score)));
-            if !average.seeds.includes(node) {
-                let strongest = scores.iter().map(|score| score.1.abs()).fold(0.0, f64::max);
-                scores.retain(|score| {
-                    score.1.abs() >= LEAST_SCORE.max(strongest * 2.0 * tolerance / decay)
-                });
-            }
-            let label = |channel| average.seeds.label(channel);
-            if scores.len() > top {
-                scores.select_nth_unstable_by(top, |a, b| {
-                    b.1.total_cmp(&a.1).then_with(|| label(a.0).cmp(label(b.0)))
-                });
-                scores.truncate(top);
-            }
-            scores.sort_unstable_by_key(|score| score.0);
-            let slack = if average.seeds.includes(node) {
-                0.0
-            } else {
-                tolerance
-            };
-            keep_close_scores(
-                &published[node],
-                &mut scores,
-                slack,
-                |&(channel, score), diff| {
-                    output.give(
-                        Labelled {
-                            node,
-                            label: label(channel).clone(),
-                            score: score.into(),
-                        },
-                        diff,
-                    );
-                },
-            );
-            published[node] = scores.as_slice().into();
-            if output.is_crowded() {
-                pause.take().await;
+            Method::Many(many) => {
+                drop(relinked);
+                let moved = many.update(&mut diffusion, &seeds, &reseeded).await;
+                rows.publish(&moved, &diffusion.channels.by_node(), &seeds)
+                    .await;
             }
         }
-        average.seeds.retire_labels();
+        seeds.retire_labels();
     });
-    rows
+    labelled
 }

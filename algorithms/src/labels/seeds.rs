@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::Labelled;
-use crate::operators::diffuse::{Channel, Diffusion};
-use crate::operators::{Local, Numbers, Partition, Peers};
+use crate::operators::diffuse::Channel;
+use crate::operators::{Global, Local, Numbers, Partition, Peers};
 use crate::{Name, Node};
 
 pub struct Seeds {
@@ -12,7 +12,7 @@ pub struct Seeds {
     given: HashMap<Node, Vec<(Channel, f64)>>,
     /// Each label's channel and number of seeds. The same on every worker.
     channels: HashMap<Name, (Channel, isize)>,
-    labels: HashMap<Channel, Name>,
+    labels: Global<Name>,
     numbers: Numbers,
     unseeded: Vec<Channel>,
 }
@@ -66,29 +66,28 @@ impl Seeds {
         channels
     }
 
-    /// This worker's seeds of one label.
-    pub fn nodes_of(&self, channel: Channel) -> impl Iterator<Item = Node> {
-        self.given
-            .iter()
-            .filter(move |(_, given)| given.iter().any(|given| given.0 == channel))
-            .map(|(&node, _)| node)
+    /// This worker's seeds.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.given.keys().copied()
     }
 
+    /// The labels that have lost their last seed in this epoch.
+    pub fn unseeded(&self) -> &[Channel] {
+        &self.unseeded
+    }
+
+    /// The number of labels that have seeds.
     pub fn label_count(&self) -> usize {
-        self.labels.len()
+        self.channels.len() - self.unseeded.len()
     }
 
+    #[inline]
     pub fn label(&self, channel: Channel) -> &Name {
-        &self.labels[&channel]
+        &self.labels[channel]
     }
 
-    /// Applies consolidated updates and wakes what they affect. Returns the nodes to publish again.
-    pub async fn update(
-        &mut self,
-        updates: Vec<(Labelled, isize)>,
-        diffusion: &mut Diffusion<i128>,
-        peers: &Peers,
-    ) -> Vec<Node> {
+    /// Applies consolidated updates, and returns their nodes.
+    pub async fn update(&mut self, updates: Vec<(Labelled, isize)>, peers: &Peers) -> Vec<Node> {
         let mut counts: Vec<_> = updates
             .iter()
             .map(|(seed, diff)| (seed.label.clone(), *diff))
@@ -101,7 +100,7 @@ impl Seeds {
                 .channels
                 .entry(label.clone())
                 .or_insert_with(|| (self.numbers.allocate(), 0));
-            self.labels.insert(*channel, label);
+            self.labels[*channel] = label;
             *seeds += diff;
             self.unseeded.extend((*seeds == 0).then_some(*channel));
         }
@@ -122,27 +121,11 @@ impl Seeds {
                     .filter(|(_, diff)| *diff > 0)
                     .map(|(seed, _)| of(seed)),
             );
-            let reaching: Vec<_> = diffusion
-                .channels
-                .by_node()
-                .at(node)
-                .map(|(channel, _)| channel)
-                .collect();
-            for channel in reaching.into_iter().chain(given.iter().map(|seed| seed.0)) {
-                diffusion.wake(channel, [node]);
-            }
             self.is_seed[node] = !given.is_empty();
             if !given.is_empty() {
                 self.given.insert(node, given);
             }
             affected.push(node);
-        }
-        // A label without seeds is zero everywhere; there is no need to let it fade.
-        for &channel in &self.unseeded {
-            diffusion
-                .channels
-                .for_each_node(channel, |node, _| affected.push(node));
-            diffusion.close(channel);
         }
         affected
     }
@@ -150,9 +133,7 @@ impl Seeds {
     /// Frees the labels that have lost their last seed, once their rows are retracted.
     pub fn retire_labels(&mut self) {
         for channel in self.unseeded.drain(..) {
-            self.labels
-                .remove(&channel)
-                .and_then(|label| self.channels.remove(&label));
+            self.channels.remove(&self.labels.take(channel));
             self.numbers.release(channel);
         }
         self.numbers.recycle();

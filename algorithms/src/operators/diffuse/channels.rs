@@ -34,6 +34,7 @@ impl<A: Amount> Open<'_, A> {
     pub fn prefetch(&self, slot: u32) {
         self.cells.prefetch(slot);
     }
+
     #[inline(always)]
     pub fn cell(&mut self, slot: u32) -> &mut Cell<A> {
         self.cells.entry(slot, || self.added.push(slot))
@@ -129,6 +130,10 @@ impl<A: Amount> Channels<A> {
             Some(cells) => cells.for_each(|slot, _| forget(&mut self.holders[slot], channel)),
             None => {}
         }
+    }
+
+    pub fn clear(&mut self) {
+        (self.cells, self.holders, self.dense) = Default::default();
     }
 
     /// Every node that a channel may have reached.

@@ -84,8 +84,6 @@ pub struct Diffusion<A: Amount> {
     fired_links: usize,
     round: u64,
     received: i128,
-    /// How many of this worker's links the last `relink` changed.
-    relinked: usize,
 }
 
 impl<A: Amount> Diffusion<A> {
@@ -102,7 +100,6 @@ impl<A: Amount> Diffusion<A> {
             fired_links: 0,
             round: 0,
             received: 0,
-            relinked: 0,
         }
     }
 
@@ -116,11 +113,6 @@ impl<A: Amount> Diffusion<A> {
     /// Applies link changes, and wakes their nodes in every channel that reaches them.
     pub async fn relink(&mut self, links: Links<Total>) -> Relinked<Total> {
         let relinked = self.wiring.apply(self.peers.route(links).await.batches);
-        let first_links = relinked
-            .started
-            .iter()
-            .map(|&node| self.wiring.outflow(node).links as usize);
-        self.relinked = relinked.links.len() + first_links.sum::<usize>();
         let cells = self.channels.by_node();
         let started = relinked.started.iter().map(|&node| (node, None));
         for (node, changes) in started.chain(
@@ -160,6 +152,13 @@ impl<A: Amount> Diffusion<A> {
             .for_each_node(channel, |_, cell| self.received -= cell.received.wide());
         self.channels.remove(channel);
         self.pending.remove(&channel);
+    }
+
+    /// Forgets every channel.
+    pub fn close_all(&mut self) {
+        self.channels.clear();
+        self.pending.clear();
+        self.received = 0;
     }
 
     pub fn owns(&self, node: Node) -> bool {

@@ -62,13 +62,7 @@ impl<A, F: Fn(&Reading<'_, A>) -> f64> Rule<A> for Momentum<F> {
 impl<A: Amount> Diffusion<A> {
     /// Whether the last `relink` changed enough for sweeps of the whole graph to pay.
     pub async fn changed_much(&self) -> bool {
-        let counts = self
-            .peers
-            .share((self.relinked, self.wiring.link_count()))
-            .await;
-        let (changed, links) = counts
-            .iter()
-            .fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
+        let (changed, links) = self.wiring.count_changes(&self.peers).await;
         changed * CHANGES_WORTH_SWEEPS > links
     }
 

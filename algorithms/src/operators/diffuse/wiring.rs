@@ -2,7 +2,7 @@
 
 use super::{Amount, Channel};
 use crate::operators::{
-    Accumulator, Adjacency, LinkBatch, LinkChange, Local, Partition, Relinked, Sum,
+    Accumulator, Adjacency, LinkBatch, LinkChange, Local, Partition, Peers, Relinked, Sum,
 };
 use crate::{Node, Total};
 
@@ -22,6 +22,8 @@ pub struct Wiring {
     totals: Local<Total>,
     outflows: Local<Outflow>,
     dead_ends_return: bool,
+    /// How many of this worker's links the last `apply` changed.
+    changed: usize,
 }
 
 /// The change in what a link carries. Both terms are functions of the state alone, so they cancel
@@ -42,6 +44,7 @@ impl Wiring {
             totals,
             outflows,
             dead_ends_return,
+            changed: 0,
         }
     }
 
@@ -51,13 +54,28 @@ impl Wiring {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self, node: Node) {
+    pub fn prefetch(&self, node: Node) {
         self.outflows.prefetch(node);
     }
 
     /// The links.
     pub fn links(&self) -> &Adjacency<Total> {
         &self.links
+    }
+
+    /// The neighbours of `node`, with weights.
+    #[inline(always)]
+    pub fn weighted(&self, node: Node) -> impl Iterator<Item = (Node, f64)> {
+        let Outflow { mixed, first, .. } = self.outflows[node];
+        let links = self.links.links(node);
+        links.map(move |(neighbor, weight)| (neighbor, if mixed { weight.to_f64() } else { first }))
+    }
+
+    /// How many links this epoch has changed, and how many there are, on all workers.
+    pub async fn count_changes(&self, peers: &Peers) -> (usize, usize) {
+        let counts = peers.share((self.changed, self.link_count())).await;
+        let counts = counts.into_iter();
+        counts.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
     }
 
     /// The number of links on this worker.
@@ -91,6 +109,11 @@ impl Wiring {
             outflow.weight = self.totals[node].to_f64();
             outflow.links = self.links.neighbors(node).len() as u32;
         }
+        let first_links = relinked
+            .started
+            .iter()
+            .map(|&node| self.outflows[node].links as usize);
+        self.changed = relinked.links.len() + first_links.sum::<usize>();
         relinked
     }
 

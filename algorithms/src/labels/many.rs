@@ -1,19 +1,18 @@
-//! When a node tells its neighbours of a score.
+//! Diffusion of many labels, each in a channel of its own that reaches only part of the graph.
 
+use super::precision::Precision;
+use super::rows::Scores;
 use super::seeds::Seeds;
 use crate::Node;
 use crate::operators::diffuse::{Amount, ByNode, Channel, Diffusion, Outflow, Reading, Rule};
-use crate::operators::{Local, NodeSet, Partition};
+use crate::operators::{Local, NodeSet, Peers};
 
 /// Up to this many labels, each may reach every node. With more, a node passes on only its strongest.
 pub const FEW_LABELS: usize = 32;
 
-/// Fainter scores have no row.
-pub const LEAST_SCORE: f64 = 1e-6;
-
 /// The amount that a score of 1 sends along a weight of 1. It leaves 36 bits below a weight of
 /// 1e-9, and room for a weighted degree of 2e18.
-pub const ONE: f64 = (1_u128 << 66) as f64;
+const ONE: f64 = (1_u128 << 66) as f64;
 
 /// A node's strongest score, which sets its tolerance.
 #[derive(Clone, Copy, Default)]
@@ -27,18 +26,17 @@ struct Scale {
     round: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Precision {
-    decay: f64,
-    tolerance: f64,
+pub struct Many {
+    peers: Peers,
+    precision: Precision,
+    scales: Local<Scale>,
+    moved: NodeSet,
 }
 
 /// A node's rate is the score that its neighbours know it to have.
-pub struct Average {
-    precision: Precision,
-    scales: Local<Scale>,
-    pub seeds: Seeds,
-    pub moved: NodeSet,
+struct Average<'a> {
+    many: &'a mut Many,
+    seeds: &'a Seeds,
 }
 
 impl Precision {
@@ -60,18 +58,11 @@ impl Precision {
         score.abs() < strongest / 2.0 && (score - told).abs() <= band && !self.drains(score, told)
     }
 
-    #[inline]
-    fn drains(self, score: f64, told: f64) -> bool {
-        told.abs() > score.abs() * (1.0 + self.decay / 2.0)
-    }
-
     /// The score to tell in place of `told`, if that is too far from `score`.
     #[inline]
     fn correction(self, score: f64, told: f64, strongest: f64, outflow: &Outflow) -> Option<f64> {
-        let band = self.tolerance * strongest.max(score.abs()).max(LEAST_SCORE);
-        // A region that is cut off must drain instead of living on its own echo. The gap between
-        // this floor and the band is wider than any echo, so nodes do not flicker.
-        if score.abs() < band * self.decay / 4.0 {
+        let band = self.band(strongest.max(score.abs()));
+        if self.is_negligible(score, band) {
             return (told != 0.0).then_some(0.0);
         }
         let off = (score - told).abs();
@@ -83,12 +74,13 @@ impl Precision {
     }
 }
 
-impl Rule<i128> for Average {
+impl Rule<i128> for Average<'_> {
     #[inline]
     fn prefetch(&self, node: Node) {
-        self.scales.prefetch(node);
+        self.many.scales.prefetch(node);
         self.seeds.prefetch(node);
     }
+
     fn reviewer(
         &mut self,
         channel: Channel,
@@ -99,14 +91,14 @@ impl Rule<i128> for Average {
             if self.seeds.includes(reading.node) {
                 return Some(self.seeds.score(reading.node, channel) * ONE);
             }
-            let score = self.precision.score(reading.received, reading.outflow);
-            let scale = &mut self.scales[reading.node];
+            let score = self.many.precision.score(reading.received, reading.outflow);
+            let scale = &mut self.many.scales[reading.node];
             if scale.round != round as u32 {
                 (scale.settled, scale.settled_labels, scale.round) =
                     (scale.rising, scale.labels, round as u32);
             }
             scale.rising = scale.rising.max(score.abs() as f32);
-            let correction = self.precision.correction(
+            let correction = self.many.precision.correction(
                 score,
                 reading.rate / ONE,
                 scale.settled.into(),
@@ -114,6 +106,7 @@ impl Rule<i128> for Average {
             )?;
             if is_crowded
                 && self
+                    .many
                     .precision
                     .is_lost_in_crowd(correction, reading.rate / ONE, scale)
             {
@@ -122,57 +115,91 @@ impl Rule<i128> for Average {
             scale.labels = scale
                 .labels
                 .wrapping_add_signed(i16::from(correction != 0.0) - i16::from(reading.rate != 0.0));
-            self.moved.insert(reading.node);
+            self.many.moved.insert(reading.node);
             Some(correction * ONE)
         }
     }
 }
 
-impl Average {
-    pub fn new(partition: Partition, decay: f64, tolerance: f64) -> Self {
+impl Scores for ByNode<'_, i128> {
+    #[inline]
+    fn prefetch(&self, node: Node) {
+        ByNode::prefetch(self, node);
+    }
+
+    #[inline]
+    fn visit(&self, node: Node, mut visit: impl FnMut(Channel, f64)) {
+        self.at(node)
+            .for_each(|(channel, cell)| visit(channel, cell.rate / ONE));
+    }
+}
+
+impl Many {
+    pub fn new(peers: Peers, precision: Precision) -> Self {
         Self {
-            precision: Precision { decay, tolerance },
-            scales: Local::new(partition, Scale::default()),
-            seeds: Seeds::new(partition),
-            moved: NodeSet::new(partition),
+            precision,
+            scales: Local::new(peers.partition(), Scale::default()),
+            moved: NodeSet::new(peers.partition()),
+            peers,
         }
     }
 
-    /// Visits the score that a node has told for each label that reaches it.
-    #[inline]
-    pub fn scores(
-        &self,
-        node: Node,
-        cells: &ByNode<'_, i128>,
-        mut visit: impl FnMut(Channel, f64),
-    ) {
-        if self.seeds.includes(node) {
-            self.seeds
-                .given(node)
-                .iter()
-                .for_each(|&(channel, score)| visit(channel, score));
-        } else {
-            cells
-                .at(node)
-                .for_each(|(channel, cell)| visit(channel, cell.rate / ONE));
+    /// Follows the changed links and `reseeded` nodes, and returns the nodes whose scores moved.
+    pub async fn update(
+        &mut self,
+        diffusion: &mut Diffusion<i128>,
+        seeds: &Seeds,
+        reseeded: &[Node],
+    ) -> Vec<Node> {
+        for &node in reseeded {
+            let mut channels: Vec<_> = seeds.given(node).iter().map(|seed| seed.0).collect();
+            channels.extend(diffusion.channels.by_node().at(node).map(|cell| cell.0));
+            channels
+                .into_iter()
+                .for_each(|channel| diffusion.wake(channel, [node]));
+            self.moved.insert(node);
         }
+        // A label without seeds is zero everywhere; there is no need to let it fade.
+        for &channel in seeds.unseeded() {
+            diffusion
+                .channels
+                .for_each_node(channel, |node, _| _ = self.moved.insert(node));
+            diffusion.close(channel);
+        }
+
+        // A node whose strongest score has fallen must be held to a finer tolerance, and settle again.
+        let mut moved = Vec::new();
+        loop {
+            let channels = diffusion.unsettled().await;
+            if channels.is_empty() && !self.peers.any(!self.moved.is_empty()).await {
+                break;
+            }
+            diffusion
+                .settle(&channels, &mut Average { many: self, seeds })
+                .await;
+            let nodes = self.moved.take();
+            self.rescale(&nodes, diffusion, seeds);
+            moved.extend(nodes);
+        }
+        self.moved.extend(moved);
+        self.moved.take()
     }
 
     /// Finds the strongest score of each of `nodes` anew, and wakes it for the labels that are then
     /// too far off.
-    pub fn rescale(&mut self, nodes: &[Node], diffusion: &mut Diffusion<i128>) {
+    fn rescale(&mut self, nodes: &[Node], diffusion: &mut Diffusion<i128>, seeds: &Seeds) {
         let (cells, mut off) = (diffusion.channels.by_node(), Vec::new());
         for (at, &node) in nodes.iter().enumerate() {
             if let Some(&later) = nodes.get(at + 4) {
                 cells.prefetch(later);
                 self.scales.prefetch(later);
             }
-            if self.seeds.includes(node) {
+            if seeds.includes(node) {
                 self.scales[node] = Scale::default();
                 continue;
             }
             let (mut strongest, mut labels) = (0_f32, 0_u16);
-            self.scores(node, &cells, |_, score| {
+            cells.visit(node, |_, score| {
                 strongest = strongest.max(score.abs() as f32);
                 labels = labels.wrapping_add((score != 0.0).into());
             });

@@ -1,0 +1,301 @@
+//! What one worker's nodes hold of a few labels, side by side.
+//!
+//! A node counts what it receives in whole steps, so that sums are exact in any order. It sizes its
+//! own step to its total weight, which lets a double hold the sum whatever the weights.
+
+use std::array::from_fn;
+use std::ops::{Add, Sub};
+
+use crate::labels::precision::Precision;
+use crate::operators::diffuse::Outflow;
+use crate::operators::prefetch;
+use crate::operators::wide::{narrow, widen};
+
+/// The labels in a [`Line`].
+pub const LANES: usize = 4;
+
+/// A whole number of steps.
+pub trait Count: Copy + Default + Add<Output = Self> + Sub<Output = Self> + 'static {
+    /// A float that is precise enough to go with it.
+    type Float: bytemuck::Pod + Default + PartialEq + Into<f64> + Send + Sync;
+
+    /// The steps in 1. Sums up to 4 are exact.
+    const STEPS: f64;
+
+    fn float(value: f64) -> Self::Float;
+
+    /// Rounds toward zero, so that rounding keeps no echo alive.
+    fn of(steps: f64) -> Self;
+
+    fn to_f64(self) -> f64;
+}
+
+impl Count for f64 {
+    type Float = f32;
+    const STEPS: f64 = (1_u64 << 50) as f64;
+
+    #[inline(always)]
+    fn float(value: f64) -> f32 {
+        value as f32
+    }
+
+    #[inline(always)]
+    fn of(steps: f64) -> Self {
+        steps.trunc()
+    }
+
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self
+    }
+}
+
+impl Count for i128 {
+    type Float = f64;
+    const STEPS: f64 = (1_u128 << 100) as f64;
+
+    #[inline(always)]
+    fn float(value: f64) -> f64 {
+        value
+    }
+
+    #[inline(always)]
+    fn of(steps: f64) -> Self {
+        widen(steps)
+    }
+
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        narrow(self)
+    }
+}
+
+/// The scores of one line, before and after a change.
+pub type Change<C> = [[<C as Count>::Float; LANES]; 2];
+
+/// Four labels of one node. A node's first line also holds what they all share.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Line<C: Count> {
+    pub received: [C; LANES],
+    /// The scores that the neighbours know.
+    pub told: [C::Float; LANES],
+    /// The steps that a score of 1 brings along a weight of 1: a power of two, or 0 without links.
+    unit: C::Float,
+    /// The score that one step makes.
+    step: C::Float,
+    /// Each link rounds by up to a step; chasing less than this could go on for ever.
+    noise: f32,
+    pub is_seed: bool,
+    is_touched: bool,
+}
+
+impl<C: Count> Line<C> {
+    /// The steps that a score of 1 brings along a link. Ask the first line.
+    #[inline(always)]
+    pub fn steps_along(&self, weight: C::Float) -> f64 {
+        weight.into() * self.unit.into()
+    }
+}
+
+pub struct Cells<C: Count> {
+    precision: Precision,
+    lines: Vec<Line<C>>,
+    /// Lines for each node.
+    width: usize,
+    /// The slots that are due a review.
+    touched: Vec<u32>,
+}
+
+impl<C: Count> Cells<C> {
+    pub fn new(precision: Precision) -> Self {
+        Self {
+            precision,
+            lines: Vec::new(),
+            width: 1,
+            touched: Vec::new(),
+        }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.lines.len() / self.width
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Makes room for this many `slots` and `lanes`.
+    pub fn cover(&mut self, slots: usize, lanes: usize) {
+        let (slots, width) = (slots.max(self.slots()), lanes.div_ceil(LANES));
+        if width > self.width {
+            let mut wider = Vec::with_capacity((slots + slots / 16) * width);
+            for lines in self.lines.chunks(self.width) {
+                wider.extend(lines);
+                wider.resize(wider.len().next_multiple_of(width), Line::default());
+            }
+            (self.lines, self.width) = (wider, width);
+        } else if slots * self.width > 2 * self.lines.capacity() {
+            self.lines.reserve_exact((slots + slots / 16) * self.width);
+        }
+        self.lines.resize(slots * self.width, Line::default());
+    }
+
+    /// The lines of a slot; none if there is no room for it yet.
+    #[inline(always)]
+    pub fn at(&self, slot: usize) -> &[Line<C>] {
+        let lines = self.lines.get(slot * self.width..(slot + 1) * self.width);
+        lines.unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn at_mut(&mut self, slot: usize) -> &mut [Line<C>] {
+        &mut self.lines[slot * self.width..(slot + 1) * self.width]
+    }
+
+    /// Starts loading a slot. The processor follows on from its first two lines.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: usize) {
+        prefetch(&self.lines, slot * self.width);
+        prefetch(&self.lines, slot * self.width + usize::from(self.width > 1));
+    }
+
+    /// Has a slot reviewed.
+    #[inline(always)]
+    pub fn touch(&mut self, slot: usize) {
+        let is_new = !std::mem::replace(&mut self.at_mut(slot)[0].is_touched, true);
+        // Whether it is new is a coin toss, so the list grows without a branch.
+        let count = self.touched.len();
+        self.touched.push(slot as u32);
+        self.touched.truncate(count + usize::from(is_new));
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.touched.is_empty()
+    }
+
+    /// The slots that are due a review, each of which must then get it.
+    pub fn take_touched(&mut self) -> Vec<u32> {
+        let room = Vec::with_capacity(self.touched.len().min(1 << 14));
+        std::mem::replace(&mut self.touched, room)
+    }
+
+    /// Follows a change of a node's links. If its step no longer suits their weight, it forgets
+    /// what it has received, and says so.
+    pub fn reweigh(&mut self, slot: usize, outflow: &Outflow) -> bool {
+        let decay = self.precision.decay;
+        self.touch(slot);
+        let lines = self.at_mut(slot);
+        let fill = outflow.weight * lines[0].unit.into() / C::STEPS;
+        let starts_again = !(1.0 / 128.0..=1.0).contains(&fill);
+        if starts_again {
+            const EXPONENT: u64 = 0x7ff << 52;
+            let unit = f64::from_bits((C::STEPS / 4.0 / outflow.weight).to_bits() & EXPONENT);
+            lines[0].unit = C::float(if outflow.links == 0 { 0.0 } else { unit });
+            for line in &mut *lines {
+                line.received = Default::default();
+            }
+        }
+        let step = match outflow.links {
+            0 => 0.0,
+            _ => (1.0 - decay) / (outflow.weight * lines[0].unit.into()),
+        };
+        lines[0].step = C::float(step);
+        lines[0].noise = (step * f64::from(outflow.links) * 2.0 / decay) as f32;
+        starts_again
+    }
+
+    /// Takes in a neighbour's change, for each line, along a link of this `weight`.
+    #[inline(always)]
+    pub fn receive(&mut self, slot: usize, changes: &[Change<C>], weight: C::Float) {
+        let lines = self.at_mut(slot);
+        let steps = lines[0].steps_along(weight);
+        for (line, [old, new]) in lines.iter_mut().zip(changes) {
+            let brings = |score: C::Float| C::of(score.into() * steps);
+            line.received =
+                from_fn(|lane| line.received[lane] + (brings(new[lane]) - brings(old[lane])));
+        }
+        self.touch(slot);
+    }
+
+    /// Reviews a touched slot. If any score is off, tells all anew and lists the `changes`. A seed
+    /// tells the scores that it was `given`, by lane.
+    #[inline(always)]
+    pub fn review(
+        &mut self,
+        slot: usize,
+        given: impl Fn(usize) -> f64,
+        changes: &mut Vec<Change<C>>,
+    ) -> bool {
+        let (precision, lines) = (self.precision, self.at_mut(slot));
+        lines[0].is_touched = false;
+        if lines[0].is_seed {
+            let given = |at, _: &Line<C>| from_fn(|lane| C::float(given(at * LANES + lane)));
+            let is_off = (0..)
+                .zip(&*lines)
+                .any(|(at, line)| line.told != given(at, line));
+            if is_off {
+                tell(lines, given, changes);
+            }
+            return is_off;
+        }
+        let (step, noise): (f64, f64) = (lines[0].step.into(), lines[0].noise.into());
+        let scores = |line: &Line<C>| line.received.map(|count| count.to_f64() * step);
+        // Unlike `max`, this is one instruction.
+        let greater = |a: f64, b: f64| if a > b { a } else { b };
+        let mut strongest = [0.0; LANES];
+        for line in &*lines {
+            let scores = scores(line);
+            strongest = from_fn(|lane| greater(strongest[lane], scores[lane].abs()));
+        }
+        let [a, b, c, d] = strongest;
+        let band = precision.band(greater(greater(a, b), greater(c, d)));
+        let slack = greater(band, noise);
+        let is_off = |score: f64, told: f64| {
+            ((score - told).abs() > slack)
+                | precision.drains(score, told)
+                | precision.is_negligible(score, band) & (told != 0.0)
+        };
+        let mut off = [0_u64; LANES];
+        for line in &*lines {
+            let scores = scores(line);
+            off =
+                from_fn(|lane| off[lane] | u64::from(is_off(scores[lane], line.told[lane].into())));
+        }
+        if off.into_iter().fold(0, |any, off| any | off) == 0 {
+            return false;
+        }
+        let anew = |_, line: &Line<C>| {
+            let scores = scores(line);
+            from_fn(|lane| {
+                let (score, told) = (scores[lane], line.told[lane].into());
+                // Scores go along with the one that is off, unless that could make them flicker.
+                let goes_along = (told != 0.0) & ((score - told).abs() > noise);
+                let new = if goes_along | is_off(score, told) {
+                    score
+                } else {
+                    told
+                };
+                C::float(if precision.is_negligible(score, band) {
+                    0.0
+                } else {
+                    new
+                })
+            })
+        };
+        tell(lines, anew, changes);
+        true
+    }
+}
+
+#[inline(always)]
+fn tell<C: Count>(
+    lines: &mut [Line<C>],
+    scores: impl Fn(usize, &Line<C>) -> [C::Float; LANES],
+    changes: &mut Vec<Change<C>>,
+) {
+    for (at, line) in lines.iter_mut().enumerate() {
+        let new = scores(at, line);
+        changes.push([std::mem::replace(&mut line.told, new), new]);
+    }
+}
