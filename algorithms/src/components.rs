@@ -14,17 +14,18 @@ pub fn components<'scope>(graph: &Graph<'scope>) -> Collection<'scope, (Node, No
     let links = operator.counted_links(&graph.edges, Directions::BothWithoutLoops);
     let nodes = operator.nodes(&graph.nodes);
     let (output, components) = operator.output();
+    let pause = operator.pause();
     let mut published = Published::new(operator.peers().partition());
     let mut connectivity = Connectivity::new(operator.peers());
     operator.run(async move |_| {
         let moved = connectivity.update(links.take()).await;
         let give = |node, component, diff| output.give((node, component), diff);
-        published.update(
-            &nodes.net(),
-            moved,
-            |node| connectivity.component(node),
-            give,
-        );
+        let component = |node| connectivity.component(node);
+        for () in published.update(&nodes.net(), moved, component, give) {
+            if output.is_crowded() {
+                pause.take().await;
+            }
+        }
     });
     components
 }

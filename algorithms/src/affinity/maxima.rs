@@ -41,7 +41,7 @@ impl Maxima {
                 }
             });
         let mut own = Links::new(Partition::new(0, 1));
-        changes.for_each(|link| own.send_to_worker(0, link));
+        changes.for_each(|link| own.link(link.node, link.neighbor, link.weight));
         own.into_batches()
     }
 }

@@ -14,7 +14,7 @@ use crate::operators::contract::Published;
 use crate::operators::{Directions, Operator};
 use crate::options::{BadOption, require};
 use crate::{Collection, Graph, Node};
-use sizes::Profile;
+use picks::Outline;
 use stage::Stage;
 
 /// Options of [`affinity`].
@@ -122,24 +122,9 @@ pub fn affinity<'scope>(
 
     operator.run(async move |_| {
         names.advance();
-        let nodes = nodes.net();
-        let profile = |node, diff| {
-            if diff > 0 {
-                Profile {
-                    size: 1,
-                    least: names[node].clone(),
-                }
-            } else {
-                Profile::default()
-            }
-        };
-        let mut changes = (
-            links.take(),
-            nodes
-                .iter()
-                .map(|&(node, diff)| (node, profile(node, diff)))
-                .collect(),
-        );
+        let outline =
+            |(node, diff): (Node, isize)| (node, Outline::new((diff > 0).into(), &names[node]));
+        let mut changes = (links.take(), nodes.net().into_iter().map(outline).collect());
         for level in 0..stages.len() {
             let picks = stages[level].pick(changes).await;
             let moves = stages[level].connect(picks).await;
@@ -149,7 +134,9 @@ pub fn affinity<'scope>(
                     *stage = new_stage(later);
                 }
             }
-            changes = stages[level].contract(moves, afresh).await;
+            let (below, stages) = stages.split_at_mut(level);
+            let names = below.last().map_or(&*names, Stage::least_names);
+            changes = stages[0].contract(moves, afresh, names).await;
         }
 
         let mut moved = Vec::new();
@@ -157,28 +144,18 @@ pub fn affinity<'scope>(
             moved = stage.moved_with(&peers.pooled(moved).await);
         }
         let mut clusters = moved.clone();
-        for (level, (published, output)) in published.iter_mut().zip(&outputs).enumerate() {
-            clusters
-                .iter_mut()
-                .for_each(|cluster| *cluster = stages[level].cluster(*cluster));
-            let give = |node, cluster, diff| output.give((node, cluster), diff);
-            let cluster_of = |node| {
-                stages[..=level]
-                    .iter()
-                    .fold(node, |node, stage| stage.cluster(node))
-            };
-            let has_moved = |&(&node, &new): &(&Node, &Node)| {
-                published.cluster(node).is_some_and(|old| old != new)
-            };
-            let changed: Vec<Node> = moved
-                .iter()
-                .zip(&clusters)
-                .filter(has_moved)
-                .map(|(&node, _)| node)
-                .collect();
-            published.update(&nodes, changed, cluster_of, give);
-            if output.is_crowded() {
-                pause.take().await;
+        for ((stage, published), output) in stages.iter().zip(&mut published).zip(&outputs) {
+            published.cover(moved.last().copied().unwrap_or(0));
+            for cluster in &mut clusters {
+                *cluster = stage.cluster(*cluster);
+            }
+            for (&node, &cluster) in moved.iter().zip(&clusters) {
+                published.set(node, cluster, |node, cluster, diff| {
+                    output.give((node, cluster), diff)
+                });
+                if output.is_crowded() {
+                    pause.take().await;
+                }
             }
         }
     });

@@ -6,7 +6,7 @@ use super::linkage::{Linkage, Pull, tie_break};
 use crate::operators::{
     Adjacency, Global, Link, Links, Local, NONE, NodeSet, Peers, Pooled, Relinked, Sum,
 };
-use crate::{Node, Total};
+use crate::{Name, Node, Total};
 
 /// What a cluster's neighbours need to know of it. Every worker knows every cluster's.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,15 @@ pub struct Outline {
     pub size: u32,
     /// Of the smallest member.
     pub fingerprint: u64,
+}
+
+impl Outline {
+    /// Of a cluster of `size` nodes, of which `least` is the smallest.
+    #[inline]
+    pub fn new(size: u32, least: &Name) -> Self {
+        let fingerprint = if size == 0 { 0 } else { least.fingerprint() };
+        Self { size, fingerprint }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -166,7 +175,7 @@ impl Picks {
                 .filter(|pick| pick.0 != NONE && old != new)
             {
                 picks.link(node, neighbor, weight);
-                picks.link(neighbor, node, weight);
+                picks.link_back(node, neighbor, weight);
             }
         }
         picks

@@ -1,26 +1,9 @@
 //! The size and smallest member of each cluster, from those of its parts.
 
-use serde::{Deserialize, Serialize};
-
+use super::picks::Outline;
 use crate::operators::contract::Level;
-use crate::operators::{Global, Local, NONE, NodeSet, Peers};
+use crate::operators::{Global, Local, NONE, NameTable, NodeSet, Peers};
 use crate::{Name, Node, Total};
-
-/// Size 0 means that there is no such cluster.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
-    pub size: u32,
-    pub least: Name,
-}
-
-impl Profile {
-    fn absorb(&mut self, other: Self) {
-        if self.size == 0 || other.size > 0 && other.least < self.least {
-            self.least = other.least;
-        }
-        self.size += other.size;
-    }
-}
 
 /// What one worker's nodes add to a group.
 #[derive(Clone, Copy)]
@@ -31,8 +14,8 @@ struct Part {
 }
 
 pub struct Sizes {
-    /// Of this worker's nodes.
-    pub profiles: Local<Profile>,
+    /// The name of the smallest member of each group that this worker owns.
+    pub least_names: NameTable,
     /// The group that each node has been counted in, and with what size.
     counted: Local<(Node, u32)>,
     parts: Global<Part>,
@@ -43,7 +26,7 @@ impl Sizes {
     pub fn new(peers: &Peers) -> Self {
         let partition = peers.partition();
         Self {
-            profiles: Local::new(partition, Profile::default()),
+            least_names: NameTable::new(partition),
             counted: Local::new(partition, (NONE, 0)),
             touched: NodeSet::of_all_workers(),
             parts: Global::new(Part {
@@ -53,23 +36,15 @@ impl Sizes {
         }
     }
 
-    /// Forgets what has been counted, and returns all of this worker's nodes.
-    pub fn uncount(&mut self, peers: &Peers) -> Vec<Node> {
-        self.profiles = std::mem::replace(self, Self::new(peers)).profiles;
-        self.profiles
-            .nodes()
-            .filter(|&node| self.profiles[node].size > 0)
-            .collect()
-    }
-
-    /// Counts again this worker's `nodes`, whose profile or group has changed. Returns the profiles
+    /// Counts again this worker's `nodes`, whose outline or group has changed. Returns the outlines
     /// of the affected groups that this worker owns.
     pub async fn recount(
         &mut self,
         nodes: &[Node],
+        (outlines, names): (&Global<Outline>, &NameTable),
         level: &Level<Total>,
         peers: &Peers,
-    ) -> Vec<(Node, Profile)> {
+    ) -> Vec<(Node, Outline)> {
         self.counted.cover(nodes.last().copied().unwrap_or(0));
         for &node in nodes {
             let (group, size) = self.counted.take(node);
@@ -83,15 +58,13 @@ impl Sizes {
             }
         }
         for &node in nodes.iter().filter(|&&node| level.group(node) != NONE) {
-            let (group, profile) = (level.group(node), &self.profiles[node]);
+            let (group, size) = (level.group(node), outlines[node].size);
             let part = &mut self.parts[group];
-            if part.size == 0
-                || part.least != NONE && profile.least < self.profiles[part.least].least
-            {
+            if part.size == 0 || part.least != NONE && names.precedes(node, part.least) {
                 part.least = node;
             }
-            part.size += profile.size;
-            self.counted[node] = (group, profile.size);
+            part.size += size;
+            self.counted[node] = (group, size);
             self.touched.insert(group);
         }
         let touched = peers.union(self.touched.take()).await;
@@ -101,38 +74,35 @@ impl Sizes {
             let part = &mut self.parts[group];
             if part.size > 0 {
                 if part.least == NONE {
-                    part.least = level
-                        .members(group)
-                        .min_by_key(|&node| &self.profiles[node].least)
-                        .unwrap_or(NONE);
+                    part.least = names.least(level.members(group)).unwrap_or(NONE);
                 }
-                reports.send(
-                    group,
-                    (
-                        group,
-                        Profile {
-                            size: part.size,
-                            least: self.profiles[part.least].least.clone(),
-                        },
-                    ),
-                );
+                reports.send(group, (group, part.size, names[part.least].clone()));
             }
         }
         let own = touched
             .into_iter()
             .filter(|&group| peers.partition().owns(group));
-        let mut profiles: Vec<_> = own.map(|group| (group, Profile::default())).collect();
+        let mut wholes: Vec<_> = own.map(|group| (group, 0, Name::default())).collect();
         // Each worker reports in the order of the groups.
         let mut at = 0;
-        for (group, part) in peers.route(reports).await {
-            if profiles[at].0 > group {
+        for (group, size, least) in peers.route(reports).await {
+            if wholes[at].0 > group {
                 at = 0;
             }
-            while profiles[at].0 < group {
+            while wholes[at].0 < group {
                 at += 1;
             }
-            profiles[at].1.absorb(part);
+            let (_, whole_size, whole_least) = &mut wholes[at];
+            if *whole_size == 0 || least < *whole_least {
+                *whole_least = least;
+            }
+            *whole_size += size;
         }
-        profiles
+        let outline = |(group, size, least)| {
+            let outline = Outline::new(size, &least);
+            self.least_names.replace(group, least);
+            (group, outline)
+        };
+        wholes.into_iter().map(outline).collect()
     }
 }

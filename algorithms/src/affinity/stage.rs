@@ -2,14 +2,14 @@
 
 use super::maxima::Maxima;
 use super::picks::{Outline, Picks};
-use super::sizes::{Profile, Sizes};
+use super::sizes::Sizes;
 use super::{Affinity, Linkage};
 use crate::operators::contract::{Connectivity, Level, Move, Onward};
-use crate::operators::{Global, Links, NONE, NodeSet, Numbers, Peers, Pooled};
+use crate::operators::{Global, Links, NONE, NameTable, NodeSet, Numbers, Peers, Pooled};
 use crate::{Node, Total};
 
-/// Changes to a stage's links, and the new profiles of this worker's nodes.
-pub type Changes = (Links<Total>, Vec<(Node, Profile)>);
+/// Changes to a stage's links, and the new outlines of this worker's nodes.
+pub type Changes = (Links<Total>, Vec<(Node, Outline)>);
 
 pub struct Stage {
     peers: Peers,
@@ -22,7 +22,7 @@ pub struct Stage {
     /// The cluster number of each node that stands for a component of the picks.
     number: Global<Node>,
     numbers: Numbers,
-    /// This worker's nodes whose profile or cluster has changed in this epoch.
+    /// This worker's nodes whose outline or cluster has changed in this epoch.
     changed: NodeSet,
     /// Those whose cluster has.
     moved: NodeSet,
@@ -67,24 +67,9 @@ impl Stage {
     }
 
     /// Lets each node pick its strongest neighbour, and returns the changed picks.
-    pub async fn pick(&mut self, (links, profiles): Changes) -> Links<i32> {
-        let mut outlines = Vec::with_capacity(profiles.len());
-        self.sizes
-            .profiles
-            .cover(profiles.last().map_or(0, |last| last.0));
-        for (node, profile) in profiles {
-            if profile != self.sizes.profiles[node] {
-                outlines.push((
-                    node,
-                    Outline {
-                        size: profile.size,
-                        fingerprint: profile.least.fingerprint(),
-                    },
-                ));
-                self.sizes.profiles[node] = profile;
-                self.changed.insert(node);
-            }
-        }
+    pub async fn pick(&mut self, (links, mut outlines): Changes) -> Links<i32> {
+        outlines.retain(|&(node, outline)| outline != self.picks.outlines[node]);
+        self.changed.extend(outlines.iter().map(|&(node, _)| node));
         let outlines = self.peers.pooled(outlines).await;
         let mut links = self.peers.route(links).await.batches;
         if let Some(maxima) = &mut self.maxima {
@@ -148,23 +133,41 @@ impl Stage {
             && moves > 16 + (self.population() / 8).max(nodes / 64)
     }
 
-    /// Applies the moves, and returns the changes to the next stage, or all of it if that starts `afresh`.
-    pub async fn contract(&mut self, moves: Pooled<Move>, afresh: bool) -> Changes {
+    /// Applies the moves, and returns the changes to the next stage, or all of it if that starts
+    /// `afresh`. `names` are those of the smallest member of each node.
+    pub async fn contract(
+        &mut self,
+        moves: Pooled<Move>,
+        afresh: bool,
+        names: &NameTable,
+    ) -> Changes {
         self.is_all_moved = !self.level.is_grouped();
         let mut changed = self.changed.take();
         if afresh {
             self.level.regroup_afresh(moves.iter().copied());
-            changed = self.sizes.uncount(&self.peers);
+            self.sizes = Sizes::new(&self.peers);
+            let all = 0..self.picks.outlines.bound() as Node;
+            changed = all
+                .filter(|&node| self.peers.partition().owns(node))
+                .collect();
         } else {
             self.level.regroup(moves.iter().copied());
         }
         drop(moves);
-        let profiles = if self.is_last {
+        let outlines = if self.is_last {
             Vec::new()
         } else {
-            self.sizes.recount(&changed, &self.level, &self.peers).await
+            let nodes = (&self.picks.outlines, names);
+            self.sizes
+                .recount(&changed, nodes, &self.level, &self.peers)
+                .await
         };
-        (self.level.take_due(), profiles)
+        (self.level.take_due(), outlines)
+    }
+
+    /// The name of the smallest member of each of this worker's clusters.
+    pub fn least_names(&self) -> &NameTable {
+        &self.sizes.least_names
     }
 
     /// This worker's nodes that have moved, or belong to one of the moved `clusters`.

@@ -72,7 +72,7 @@ fn ids_of_all<'scope, D: Clone + 'static>(
     let (peers, pause) = (operator.peers(), operator.pause());
     let mut rosters: Vec<_> = inputs
         .iter()
-        .map(|_| Roster::new(peers.partition()))
+        .map(|_| Roster::new(peers.partition(), style))
         .collect();
     let mut agreement = Agreement::new(peers.clone());
     operator.run(async move |epoch| {

@@ -4,6 +4,7 @@
 
 use foldhash::HashMap;
 
+use super::ClusterIds;
 use super::sticky::{Overlap, Size};
 use crate::operators::{Global, Local, Members, NONE, Names, Numbers, Partition};
 use crate::{Name, Node};
@@ -11,6 +12,17 @@ use crate::{Name, Node};
 /// An update as a node and what it adds to the node's cluster, so that updates net out by summing.
 pub fn step((node, cluster): (Node, Node), diff: isize) -> (Node, u32) {
     (node, cluster.wrapping_sub(NONE).wrapping_mul(diff as u32))
+}
+
+impl ClusterIds {
+    /// What a member adds to a [`Size`]. Only sticky ids compare sizes.
+    #[inline]
+    fn fingerprint(self, member: &Name) -> u64 {
+        match self {
+            Self::Smallest => 0,
+            Self::Sticky => member.fingerprint(),
+        }
+    }
 }
 
 /// The members of a cluster that one worker owns.
@@ -26,6 +38,7 @@ struct Part {
 }
 
 pub struct Roster {
+    style: ClusterIds,
     cluster: Local<Node>,
     /// For each cluster, its index in `parts` and its group in `members`.
     index: Global<u32>,
@@ -42,8 +55,9 @@ pub struct Roster {
 }
 
 impl Roster {
-    pub fn new(partition: Partition) -> Self {
+    pub fn new(partition: Partition, style: ClusterIds) -> Self {
         Self {
+            style,
             cluster: Local::new(partition, NONE),
             index: Global::new(NONE),
             parts: Global::default(),
@@ -59,6 +73,14 @@ impl Roster {
     #[inline]
     fn part(&self, cluster: Node) -> &Part {
         &self.parts[self.index[cluster]]
+    }
+
+    /// Starts loading the part that a move a little after `at` leads to.
+    #[inline]
+    fn look_ahead(&self, at: usize) {
+        if let Some(&(later, _)) = self.moves.get(at + 8) {
+            self.parts.prefetch(self.index[self.cluster[later]]);
+        }
     }
 
     #[inline]
@@ -99,7 +121,7 @@ impl Roster {
                 let index = self.touch(from);
                 self.members.transfer(node, index, NONE);
                 let part = &mut self.parts[index];
-                part.size.remove(&names[node]);
+                part.size.remove(self.style.fingerprint(&names[node]));
                 if part.least == node {
                     part.least = NONE;
                 }
@@ -132,7 +154,10 @@ impl Roster {
             let id = (from != NONE).then(|| &self.part(from).id);
             let (id, to) = (id.or_else(|| inherited.get(&node)), self.cluster[node]);
             if let Some(id) = id.filter(|_| to != NONE) {
-                sizes.entry((id, to)).or_default().add(&names[node]);
+                sizes
+                    .entry((id, to))
+                    .or_default()
+                    .add(names[node].fingerprint());
             }
         }
         let overlap = |((id, cluster), size): ((&Name, _), _)| Overlap {
@@ -145,17 +170,18 @@ impl Roster {
 
     /// Puts the nodes that move into their new clusters.
     pub fn arrive(&mut self, names: &Names) {
-        for &(node, _) in &self.moves {
+        for (at, &(node, _)) in self.moves.iter().enumerate() {
+            self.look_ahead(at);
             let index = self.index[self.cluster[node]];
             if index == NONE {
                 continue;
             }
             self.members.transfer(node, NONE, index);
-            let (part, name) = (&mut self.parts[index], &names[node]);
-            if part.size.is_empty() || part.least != NONE && *name < names[part.least] {
+            let part = &mut self.parts[index];
+            if part.size.is_empty() || part.least != NONE && names.precedes(node, part.least) {
                 part.least = node;
             }
-            part.size.add(name);
+            part.size.add(self.style.fingerprint(&names[node]));
             part.arrivals += 1;
         }
     }
@@ -168,7 +194,7 @@ impl Roster {
         }
         let least = &mut self.parts[index].least;
         if *least == NONE {
-            *least = self.members.of(index).min_by_key(|&node| &names[node])?;
+            *least = names.least(self.members.of(index))?;
         }
         Some(*least)
     }
@@ -209,6 +235,7 @@ impl Roster {
             return;
         }
         let (from, to) = (self.moves[self.given].1, self.cluster[node]);
+        self.look_ahead(self.given);
         self.given += 1;
         let old = (from != NONE).then(|| self.former.get(&from).unwrap_or(&self.part(from).id));
         let new = (to != NONE).then(|| &self.part(to).id);

@@ -17,16 +17,16 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn add(&mut self, member: &Name) {
+    pub fn add(&mut self, fingerprint: u64) {
         self.absorb(Self {
             count: 1,
-            fingerprint: member.fingerprint(),
+            fingerprint,
         });
     }
 
-    pub fn remove(&mut self, member: &Name) {
+    pub fn remove(&mut self, fingerprint: u64) {
         self.count -= 1;
-        self.fingerprint ^= member.fingerprint();
+        self.fingerprint ^= fingerprint;
     }
 
     fn absorb(&mut self, other: Self) {

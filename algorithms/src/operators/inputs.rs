@@ -77,7 +77,7 @@ impl<'scope> Operator<'scope> {
                     outbox.link(src, dst, weight);
                 }
                 if backward {
-                    outbox.link(dst, src, weight);
+                    outbox.link_back(src, dst, weight);
                 }
             },
         )

@@ -1,74 +1,11 @@
 //! The names of nodes, stored once on each worker and shared by every operator that reads them.
 
-use std::ops::Index;
-use std::rc::Rc;
+use std::ops::Deref;
 
 use differential_dataflow::consolidation::consolidate;
 
-use super::{Input, Operator, Partition, prefetch};
+use super::{Input, NameTable, Operator};
 use crate::{Collection, Graph, Name, Node};
-
-const CHUNK: usize = 128;
-
-/// The names of one worker's nodes. A clone is a cheap snapshot: it shares chunks with the
-/// original until they are written to, so operators may stand at different epochs.
-#[derive(Clone)]
-pub struct NameTable {
-    partition: Partition,
-    chunks: Rc<Vec<Rc<[Name; CHUNK]>>>,
-    blank: Name,
-}
-
-impl NameTable {
-    /// Every name is empty.
-    pub fn new(partition: Partition) -> Self {
-        Self {
-            partition,
-            chunks: Rc::default(),
-            blank: Name::default(),
-        }
-    }
-
-    /// Starts loading a name.
-    #[inline]
-    pub fn prefetch(&self, node: Node) {
-        prefetch(std::slice::from_ref(&self[node]), 0);
-    }
-
-    /// The names by slot, with some empty ones at the end.
-    pub fn into_names(self) -> Vec<Name> {
-        let mut names = Vec::with_capacity(self.chunks.len() * CHUNK);
-        for chunk in Rc::unwrap_or_clone(self.chunks) {
-            names.extend(Rc::unwrap_or_clone(chunk));
-        }
-        names
-    }
-
-    /// Sets a name, and returns the old one.
-    #[inline]
-    pub fn replace(&mut self, node: Node, name: Name) -> Name {
-        let (slot, chunks) = (self.partition.slot(node), Rc::make_mut(&mut self.chunks));
-        while chunks.len() <= slot / CHUNK {
-            chunks.push(Rc::new(std::array::from_fn(|_| Name::default())));
-        }
-        std::mem::replace(
-            &mut Rc::make_mut(&mut chunks[slot / CHUNK])[slot % CHUNK],
-            name,
-        )
-    }
-}
-
-impl Index<Node> for NameTable {
-    type Output = Name;
-
-    #[inline]
-    fn index(&self, node: Node) -> &Name {
-        let slot = self.partition.slot(node);
-        self.chunks
-            .get(slot / CHUNK)
-            .map_or(&self.blank, |chunk| &chunk[slot % CHUNK])
-    }
-}
 
 /// A graph's names, as updates and as an index. A node keeps its name for as long as it exists.
 #[derive(Clone)]
@@ -132,12 +69,6 @@ impl<'scope> Operator<'scope> {
 }
 
 impl Names {
-    /// Starts loading a name.
-    #[inline]
-    pub fn prefetch(&self, node: Node) {
-        self.table.prefetch(node);
-    }
-
     /// Moves on to the current epoch's names.
     pub fn advance(&mut self) {
         if let Some(table) = self.input.take() {
@@ -146,11 +77,11 @@ impl Names {
     }
 }
 
-impl Index<Node> for Names {
-    type Output = Name;
+impl Deref for Names {
+    type Target = NameTable;
 
     #[inline]
-    fn index(&self, node: Node) -> &Name {
-        &self.table[node]
+    fn deref(&self) -> &NameTable {
+        &self.table
     }
 }

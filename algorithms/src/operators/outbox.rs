@@ -84,11 +84,6 @@ impl<B: Batch> Outbox<B> {
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.partition))
     }
-
-    /// The items, whoever they are addressed to.
-    pub fn into_batches(self) -> Vec<B> {
-        self.boxes.into_iter().flatten().collect()
-    }
 }
 
 /// What one worker received in a round, in the order of the senders and then of sending.

@@ -20,7 +20,7 @@ use super::{Batch, Inbox, Outbox, Partition, Pooled};
 const BATCHES_IN_ROUND: usize = 48;
 
 thread_local! {
- static ROUNDS: Cell<u64> = const { Cell::new(0) };
+    static ROUNDS: Cell<u64> = const { Cell::new(0) };
 }
 
 /// The rounds that this worker has taken since the last call, in all operators.
@@ -172,7 +172,8 @@ impl Peers {
     }
 
     /// Delivers every worker's outbox.
-    pub async fn route<B: Batch + ExchangeData>(&self, outbox: Outbox<B>) -> Inbox<B> {
+    pub async fn route<B: Batch + ExchangeData>(&self, outbox: impl Into<Outbox<B>>) -> Inbox<B> {
+        let outbox = outbox.into();
         let sent = outbox
             .boxes
             .iter()

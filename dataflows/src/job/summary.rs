@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use graphtide_sinks::{Rows, Schema, Value};
+use graphtide_algorithms::Name;
+use graphtide_sinks::{Kind, Rows, Schema, Value};
 use indicatif::HumanCount;
 
 use super::validation::Accuracy;
@@ -21,8 +22,8 @@ pub struct Summary {
     epochs: u64,
     records: u64,
     rows: u64,
-    /// The ascending sizes of the clusters, by level if the view has levels.
-    clusters: BTreeMap<Option<i64>, Vec<u64>>,
+    /// The ascending sizes of the clusters, by level: 0 in a view without levels.
+    clusters: BTreeMap<usize, Vec<u64>>,
 }
 
 fn counted(count: u64, noun: &str) -> String {
@@ -42,25 +43,35 @@ impl Summary {
     pub fn describe(&mut self, schema: &Schema, rows: &Rows) {
         self.rows = rows.len() as u64;
         let Some(column) = schema.cluster else { return };
-        let mut sizes: HashMap<(Option<i64>, &str), u64> = HashMap::default();
+        let level = schema
+            .columns
+            .iter()
+            .position(|column| column.kind == Kind::Integer);
+        // Fingerprints keep the tables small, and are alike too seldom to spoil a summary.
+        let mut by_level: Vec<HashMap<u64, u32>> = Vec::new();
         for row in rows.iter() {
-            let level = row.values().find_map(|value| {
-                if let Value::Integer(level) = value {
-                    Some(level)
-                } else {
-                    None
-                }
-            });
+            let level = match level.map(|column| row.get(column)) {
+                Some(Value::Integer(level)) => level as usize,
+                _ => 0,
+            };
+            if by_level.len() <= level {
+                by_level.resize_with(level + 1, HashMap::default);
+            }
             if let Value::Text(cluster) = row.get(column) {
-                *sizes.entry((level, cluster)).or_default() += 1;
+                *by_level[level]
+                    .entry(Name::fingerprint_of(cluster))
+                    .or_default() += 1;
             }
         }
-        sizes
+        for (level, sizes) in by_level
             .into_iter()
-            .for_each(|((level, _), size)| self.clusters.entry(level).or_default().push(size));
-        self.clusters
-            .values_mut()
-            .for_each(|sizes| sizes.sort_unstable());
+            .enumerate()
+            .filter(|level| !level.1.is_empty())
+        {
+            let mut sizes: Vec<_> = sizes.into_values().map(u64::from).collect();
+            sizes.sort_unstable();
+            self.clusters.insert(level, sizes);
+        }
     }
 
     pub fn print(&self, elapsed: Duration) {
@@ -83,7 +94,10 @@ impl Summary {
             graph.map(|(count, noun)| counted(count, noun)).join(", ")
         ));
         for (level, sizes) in &self.clusters {
-            let title = level.map_or("result".to_owned(), |level| format!("level {level}"));
+            let title = match level {
+                0 => "result".to_owned(),
+                _ => format!("level {level}"),
+            };
             let (largest, median) = (
                 HumanCount(sizes[sizes.len() - 1]),
                 HumanCount(sizes[sizes.len() / 2]),

@@ -70,6 +70,7 @@ impl Pairs {
             before: None,
         }
     }
+
     fn weight(&self, pair: Pair) -> Option<f64> {
         let plain = self.plain.get(pair);
         if self.timed.is_empty() && self.keyed.is_empty() {

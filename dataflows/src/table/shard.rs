@@ -279,7 +279,6 @@ impl Shard {
         let mut counts = self.peers.outbox();
         self.edge_ends
             .drain(|node, count| counts.send(node, (node, count)));
-
         for (node, count) in self.peers.route(counts).await {
             self.nodes.add_edge_ends(node, count);
         }

@@ -1,5 +1,4 @@
 use clap::Args;
-
 use graphtide_algorithms::{Affinity, affinity, level_ids, named};
 use graphtide_sinks::{Schema, Value};
 use serde::{Deserialize, Serialize};

@@ -21,6 +21,7 @@ pub(crate) struct Lines<W> {
     out: W,
 }
 
+#[derive(Clone)]
 pub(super) enum Syntax {
     Delimited(Delimited),
     Json(JsonObject),
@@ -35,10 +36,23 @@ impl Syntax {
         }
         out.push(b'\n');
     }
+
+    /// The same syntax, made faster if no text of `rows` can need care.
+    fn for_rows(&self, rows: &Rows) -> Self {
+        match *self {
+            Self::Delimited(syntax) => Self::Delimited(Delimited {
+                is_all_plain: syntax.is_plain(rows.all_text()),
+                ..syntax
+            }),
+            Self::Json(_) => self.clone(),
+        }
+    }
+
     pub fn delimited(separator: u8, verbatim: bool) -> Self {
         Self::Delimited(Delimited {
             separator,
             verbatim,
+            is_all_plain: false,
         })
     }
 }
@@ -76,7 +90,10 @@ impl<W: Write> Lines<W> {
             return rows.iter().try_for_each(|row| self.push(row.values()));
         }
         self.drain()?;
-        let (syntax, starts) = (&self.syntax, (0..rows.len()).step_by(ROWS_IN_BLOCK));
+        let (syntax, starts) = (
+            &self.syntax.for_rows(rows),
+            (0..rows.len()).step_by(ROWS_IN_BLOCK),
+        );
         let threads =
             thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
         thread::scope(|scope| {
@@ -115,9 +132,12 @@ impl<W: Write> Lines<W> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Delimited {
     separator: u8,
     verbatim: bool,
+    /// Whether all text is known to be [plain](Self::is_plain).
+    is_all_plain: bool,
 }
 
 impl Delimited {
@@ -125,6 +145,9 @@ impl Delimited {
     fn encode<'a>(&self, values: impl Iterator<Item = Value<'a>>, out: &mut Vec<u8>) {
         values.for_each(|value| {
             match value {
+                Value::Text(text) if self.is_all_plain && !text.is_empty() => {
+                    out.extend(text.as_bytes())
+                }
                 Value::Text(text) => self.text(text, out),
                 Value::Integer(number) => out.extend(itoa::Buffer::new().format(number).as_bytes()),
                 Value::Float(number) => out.extend(zmij::Buffer::new().format(number).as_bytes()),
@@ -149,6 +172,19 @@ impl Delimited {
         } else {
             out.extend(text.as_bytes());
         }
+    }
+
+    /// Whether `text` lacks every byte that quoting or [`is_formula`] turns on.
+    fn is_plain(&self, text: &str) -> bool {
+        let is_special =
+            |byte| (byte <= b',') | (byte == b'=') | (byte == b'|') | (byte == self.separator);
+        // A fold compiles to vector instructions; `any` does not.
+        let has_special = |block: &[u8]| {
+            block
+                .iter()
+                .fold(false, |has, &byte| has | is_special(byte))
+        };
+        !text.as_bytes().chunks(1 << 12).any(has_special)
     }
 
     /// Besides what RFC 4180 quotes: what a reader could trim as padding or skip as a comment.
@@ -177,6 +213,7 @@ fn is_formula(text: &str) -> bool {
 }
 
 /// Writes values as the fields of a JSON object.
+#[derive(Clone)]
 pub(crate) struct JsonObject {
     /// What comes before each value, such as `,"score":`.
     openings: Vec<Vec<u8>>,

@@ -163,6 +163,11 @@ impl Rows {
         (0..self.len()).map(|index| self.row(index))
     }
 
+    /// The texts of all cells, end to end.
+    pub(crate) fn all_text(&self) -> &str {
+        &self.text
+    }
+
     #[inline]
     fn store(&mut self, text: &str) -> u64 {
         assert!(text.len() < 1 << LENGTH_BITS, "a cell is under 64 MiB");

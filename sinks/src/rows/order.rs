@@ -4,6 +4,7 @@
 //! is settled by its first digit, so sorting and merging compare integers and seldom touch text.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use super::{Row, Rows, Schema, Value};
 
@@ -93,7 +94,12 @@ fn compare_values(a: Value<'_>, b: Value<'_>) -> Ordering {
 
 /// Orders two rows by their first `key` columns.
 pub fn compare_keys(a: Row<'_>, b: Row<'_>, key: usize) -> Ordering {
-    (0..key)
+    compare_columns(a, b, 0..key)
+}
+
+#[inline]
+fn compare_columns(a: Row<'_>, b: Row<'_>, columns: Range<usize>) -> Ordering {
+    columns
         .map(|column| compare_values(a.get(column), b.get(column)))
         .find(|order| order.is_ne())
         .unwrap_or(Ordering::Equal)
@@ -128,7 +134,8 @@ fn by_cells<'a>(
         for (digit, index) in tied.iter_mut() {
             *digit = digit_of(*index).0;
         }
-        tied.sort_unstable_by_key(|&(digit, _)| digit);
+        // An epoch's rows are nearly in order, which only the stable sort gains from.
+        tied.sort_by_key(|&(digit, _)| digit);
         for run in tied.chunk_by_mut(|a, b| a.0 == b.0) {
             if run.len() > 1 && digit_of(run[0].1).1 {
                 ties.push((run, column, depth + 1));
@@ -172,6 +179,9 @@ pub(super) fn first_digit(row: Row<'_>) -> u64 {
 /// Orders two changes whose first digits are given.
 #[inline]
 pub(super) fn compare_changes(a: (u64, Row<'_>), b: (u64, Row<'_>), key: usize) -> Ordering {
-    let rest = || compare_keys(a.1, b.1, key).then(a.1.diff().cmp(&b.1.diff()));
-    a.0.cmp(&b.0).then_with(rest)
+    a.0.cmp(&b.0).then_with(|| {
+        // No other digit follows one this small, of text or of a number.
+        let settled = usize::from(a.0 < LONG_INTEGER);
+        compare_columns(a.1, b.1, settled..key).then(a.1.diff().cmp(&b.1.diff()))
+    })
 }

@@ -60,7 +60,7 @@ impl Table {
     fn settle(&mut self) {
         let key = self.schema.key;
         let pending = std::mem::replace(&mut self.pending, Rows::new(&self.schema));
-        let mut next = Rows::with_room_for(&self.schema, [&self.settled]);
+        let mut next = Rows::with_room_for(&self.schema, [&self.settled, &pending]);
         let mut old = self.settled.iter().peekable();
         for same_key in by_key(&pending, key).chunk_by(|a, b| a.0 == b.0) {
             let latest = same_key

@@ -1,10 +1,8 @@
-//! Changes to links: on their way to an adjacency, and as it reports them.
+//! Changes to links.
 
 use serde::{Deserialize, Serialize};
 
-use super::weights::{Weight, Weights};
 use crate::Node;
-use crate::operators::{Batch, Outbox};
 
 /// An amount to add to the link from `node` to `neighbor`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -53,68 +51,5 @@ impl<W> Relinked<W> {
             .iter()
             .copied()
             .chain(self.by_node().map(|(node, _)| node))
-    }
-}
-
-impl<W: Weight> Links<W> {
-    /// Addresses a link to the worker that stores it.
-    #[inline(always)]
-    pub fn link(&mut self, node: Node, neighbor: Node, weight: W) {
-        self.send(
-            node,
-            Link {
-                node,
-                neighbor,
-                weight,
-            },
-        );
-    }
-}
-
-/// Links on their way to the workers that store them.
-pub type Links<W> = Outbox<LinkBatch<W>>;
-
-/// Links, stored by column.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct LinkBatch<W> {
-    #[serde(with = "crate::operators::as_bytes")]
-    pub(super) ends: Vec<[Node; 2]>,
-    pub(super) weights: Weights<W>,
-}
-
-impl<W: Weight> LinkBatch<W> {
-    /// The links, in order.
-    pub fn iter(&self) -> impl Iterator<Item = Link<W>> {
-        self.ends
-            .iter()
-            .enumerate()
-            .map(|(at, &[node, neighbor])| Link {
-                node,
-                neighbor,
-                weight: self.weights.get(at),
-            })
-    }
-}
-
-impl<W: Weight> Batch for LinkBatch<W> {
-    type Item = Link<W>;
-
-    fn starting_with(link: Link<W>, capacity: usize) -> Self {
-        Self {
-            ends: Vec::starting_with([link.node, link.neighbor], capacity),
-            weights: Weights::Uniform(link.weight),
-        }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, link: Link<W>) {
-        self.ends.push([link.node, link.neighbor]);
-        self.weights
-            .set(self.ends.len() - 1, link.weight, &self.ends);
-    }
-
-    #[inline]
-    fn count(&self) -> usize {
-        self.ends.len()
     }
 }

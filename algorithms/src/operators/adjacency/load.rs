@@ -30,7 +30,7 @@ impl<W: Weight> Adjacency<W> {
         // Scattering waits on memory, so it works on an array of its own that is as small as can be.
         let mut cursors = Local::new(self.partition, 0_u32);
         for batch in &batches {
-            batch.ends.iter().for_each(|&[node, _]| cursors[node] += 1);
+            batch.ends().for_each(|[node, _]| cursors[node] += 1);
         }
         self.spans = Local::new(self.partition, Span::default());
         self.spans.cover(cursors.nodes().next_back().unwrap_or(0));
@@ -38,12 +38,14 @@ impl<W: Weight> Adjacency<W> {
         for node in cursors.nodes() {
             let start = position(count);
             let len = std::mem::replace(&mut cursors[node], start);
+            // Without room, long lists would all move at their first insert, and fill the arena.
+            let capacity = len + len / 16;
             self.spans[node] = Span {
                 start,
                 len,
-                capacity: len,
+                capacity,
             };
-            count += len as usize;
+            count += capacity as usize;
         }
         self.neighbors = Vec::with_capacity(count + count / 8);
         self.neighbors.resize(position(count) as usize, 0);
@@ -52,12 +54,12 @@ impl<W: Weight> Adjacency<W> {
         let mut places = Vec::new();
         for batch in batches {
             places.clear();
-            places.extend(batch.ends.iter().map(|&[node, _]| {
+            places.extend(batch.ends().map(|[node, _]| {
                 let cursor = &mut cursors[node];
                 prefetch(&self.neighbors, *cursor as usize);
                 std::mem::replace(cursor, *cursor + 1) as usize
             }));
-            for (&at, &[_, neighbor]) in places.iter().zip(&batch.ends) {
+            for (&at, [_, neighbor]) in places.iter().zip(batch.ends()) {
                 self.neighbors[at] = neighbor;
             }
             if self.weights.common().is_none() || self.weights.common() != batch.weights.common() {

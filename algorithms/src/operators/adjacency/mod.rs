@@ -2,6 +2,7 @@
 
 mod link;
 mod load;
+mod transit;
 mod weights;
 
 use std::cell::RefCell;
@@ -9,7 +10,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-pub use link::{Link, LinkBatch, LinkChange, Links, Relinked};
+pub use link::{Link, LinkChange, Relinked};
+pub use transit::{LinkBatch, Links};
 
 use super::{Batch, Local, Partition, prefetch};
 use crate::Node;
@@ -321,9 +323,10 @@ mod tests {
             }
             expected.retain(|_, weight| *weight != 0);
             let mut outbox = Links::new(Partition::new(0, 1));
-            links
-                .into_iter()
-                .for_each(|link| outbox.send(link.node, link));
+            links.into_iter().for_each(|link| match link.neighbor % 2 {
+                0 => outbox.link(link.node, link.neighbor, link.weight),
+                _ => outbox.link_back(link.neighbor, link.node, link.weight),
+            });
             adjacency.apply(outbox.into_batches());
             let of = |node| {
                 adjacency

@@ -87,7 +87,6 @@ impl Connectivity {
             let [floor, above, ..] = &mut self.floors[height..] else {
                 unreachable!()
             };
-
             if !std::mem::take(&mut floor.is_all_pending) {
                 floor.pending.extend(floor.level.members_of_all(changed));
             }

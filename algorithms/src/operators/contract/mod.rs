@@ -194,7 +194,7 @@ impl<W: Weight> Level<W> {
                     let weight = signed(weight);
                     self.due.link(group, other, weight);
                     if both_halves {
-                        self.due.link(other, group, weight);
+                        self.due.link_back(group, other, weight);
                     }
                 }
             };

@@ -17,30 +17,40 @@ impl Published {
         Some(self.0[node]).filter(|&cluster| cluster != NONE)
     }
 
-    /// Calls `give(node, cluster, diff)` for the nodes that come and go, and for those of `moved`
-    /// that exist and whose `cluster` has changed.
+    /// Makes room up to `node`.
+    pub fn cover(&mut self, node: Node) {
+        self.0.cover(node);
+    }
+
+    /// Calls `give(node, cluster, diff)` if the node's cluster is new. `NONE` is no cluster.
+    #[inline]
+    pub fn set(&mut self, node: Node, new: Node, mut give: impl FnMut(Node, Node, isize)) {
+        let old = std::mem::replace(&mut self.0[node], new);
+        for (cluster, diff) in [(old, -1), (new, 1)] {
+            if cluster != NONE && old != new {
+                give(node, cluster, diff);
+            }
+        }
+    }
+
+    /// Sets the `cluster` of the `nodes` that come and go, and of those `moved` that exist. It is
+    /// lazy, with a step for each node.
     pub fn update(
         &mut self,
         nodes: &[(Node, isize)],
-        moved: impl IntoIterator<Item = Node>,
+        moved: Vec<Node>,
         cluster: impl Fn(Node) -> Node,
         mut give: impl FnMut(Node, Node, isize),
-    ) {
-        self.0.cover(nodes.last().map_or(0, |last| last.0));
-        for &(node, _) in nodes.iter().filter(|(_, diff)| *diff < 0) {
-            give(node, self.0.take(node), -1);
-        }
-        for node in moved {
-            let old = self.0[node];
-            if old != NONE && old != cluster(node) {
-                self.0[node] = cluster(node);
-                give(node, old, -1);
-                give(node, self.0[node], 1);
-            }
-        }
-        for &(node, _) in nodes.iter().filter(|(_, diff)| *diff > 0) {
-            self.0[node] = cluster(node);
-            give(node, self.0[node], 1);
-        }
+    ) -> impl Iterator<Item = ()> {
+        self.cover(nodes.last().map_or(0, |last| last.0));
+        let stayers = moved.into_iter().map(|node| (node, 0));
+        nodes
+            .iter()
+            .copied()
+            .chain(stayers)
+            .map(move |(node, diff)| {
+                let exists = diff > 0 || diff == 0 && self.0[node] != NONE;
+                self.set(node, if exists { cluster(node) } else { NONE }, &mut give);
+            })
     }
 }

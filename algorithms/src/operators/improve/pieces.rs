@@ -77,7 +77,8 @@ impl Pieces {
                 self.ledger
                     .add(piece, inner.times(diff), volume.times(diff), diff as i32);
                 output.give((node, piece), diff);
-            });
+            })
+            .for_each(drop);
     }
 
     /// Under the old labels.
