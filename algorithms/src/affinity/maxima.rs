@@ -19,7 +19,7 @@ impl Maxima {
 
     /// Turns single links, of which a negative one is a retraction, into changes of the greatest.
     pub fn apply(&mut self, batches: Vec<LinkBatch<Total>>) -> Vec<LinkBatch<Total>> {
-        let mut links: Vec<_> = batches.iter().flat_map(LinkBatch::iter).collect();
+        let mut links = LinkBatch::unpack(batches);
         links.sort_unstable_by_key(|link| (link.node, link.neighbor));
         let changes = links
             .chunk_by(|a, b| (a.node, a.neighbor) == (b.node, b.neighbor))

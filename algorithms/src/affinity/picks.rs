@@ -81,6 +81,31 @@ impl Picks {
         }
     }
 
+    #[inline]
+    fn scan(&self, node: Node, links: &Adjacency<Total>) -> Best {
+        let candidate = |(neighbor, weight)| Best {
+            neighbor,
+            pull: self.pull(node, neighbor, weight),
+        };
+        let candidates = links.links(node).map(candidate);
+        let Some(weight) = links.common_weight() else {
+            let better = |best: Best, next: Best| {
+                if next.pull.beats(best.pull) {
+                    next
+                } else {
+                    best
+                }
+            };
+            return candidates.fold(NO_NEIGHBOR, better);
+        };
+        // Between equal weights a pull is one number, and the greatest is found without a branch.
+        let rank = |Best { neighbor, pull }| {
+            u128::from(!pull.divisor) << 96 | u128::from(pull.tie) << 32 | u128::from(neighbor)
+        };
+        let greatest = candidates.map(rank).max();
+        greatest.map_or(NO_NEIGHBOR, |rank| candidate((rank as Node, weight)))
+    }
+
     /// Weighs one changed link against the node's best. Only a weakened best needs a rescan.
     fn consider(&mut self, node: Node, neighbor: Node, weight: Total) {
         let (best, pull) = (self.best[node], self.pull(node, neighbor, weight));
@@ -146,17 +171,7 @@ impl Picks {
             for &soon in links.look_ahead(&rescanned[at..], |&node| node) {
                 self.outlines.prefetch(soon);
             }
-            let candidates = links.links(node).map(|(neighbor, weight)| Best {
-                neighbor,
-                pull: self.pull(node, neighbor, weight),
-            });
-            self.best[node] = candidates.fold(NO_NEIGHBOR, |best, next| {
-                if next.pull.beats(best.pull) {
-                    next
-                } else {
-                    best
-                }
-            });
+            self.best[node] = self.scan(node, links);
             self.touched.insert(node);
         }
 

@@ -34,7 +34,12 @@ pub fn cluster_ids<'scope>(
     style: ClusterIds,
     inherited: Option<Collection<'scope, (Node, Name)>>,
 ) -> Collection<'scope, (Node, Name)> {
-    ids_of_all(graph, vec![(clusters, inherited)], style, |_, id| id)
+    ids_of_all(
+        graph,
+        vec![(clusters, inherited)],
+        style,
+        |node, _, _, id| (node, id),
+    )
 }
 
 /// The clusters of one level, and the rows that they inherit.
@@ -43,21 +48,24 @@ pub type LevelOfClusters<'scope> = (
     Option<Collection<'scope, (Node, Name)>>,
 );
 
-/// [`cluster_ids`] for each of several levels, as `(node, (level, id))`. Levels count from 1.
+/// [`cluster_ids`] for each of several levels, with nodes [named](crate::named()): `(name, level, id)`.
+/// Levels count from 1.
 pub fn level_ids<'scope>(
     graph: &Graph<'scope>,
     levels: Vec<LevelOfClusters<'scope>>,
     style: ClusterIds,
-) -> Collection<'scope, (Node, (u32, Name))> {
-    ids_of_all(graph, levels, style, |level, id| (level, id))
+) -> Collection<'scope, (Name, u32, Name)> {
+    ids_of_all(graph, levels, style, |_, name, level, id| {
+        (name.clone(), level, id)
+    })
 }
 
 fn ids_of_all<'scope, D: Clone + 'static>(
     graph: &Graph<'scope>,
     levels: Vec<LevelOfClusters<'scope>>,
     style: ClusterIds,
-    row: impl Fn(u32, Name) -> D + 'static,
-) -> Collection<'scope, (Node, D)> {
+    row: impl Fn(Node, &Name, u32, Name) -> D + 'static,
+) -> Collection<'scope, D> {
     let mut operator = Operator::new(graph.edges.scope(), "ClusterIds");
     let inputs = levels.into_iter().map(|(clusters, inherited)| {
         let steps = operator.list_by_node(clusters, |member| member.0, roster::step);
@@ -103,9 +111,10 @@ fn ids_of_all<'scope, D: Clone + 'static>(
         rosters.iter_mut().for_each(Roster::move_renamed);
         // A node's levels go out together, and nodes in order: rows that need no sorting.
         while let Some(node) = rosters.iter().filter_map(Roster::next_to_move).min() {
+            let name = &names[node];
             for (level, roster) in (1..).zip(&mut rosters) {
                 roster.give_move(node, |id, diff| {
-                    output.give((node, row(level, id.clone())), diff)
+                    output.give(row(node, name, level, id.clone()), diff)
                 });
             }
             if output.is_crowded() {

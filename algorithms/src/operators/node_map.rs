@@ -229,6 +229,12 @@ impl NodeSet {
         new
     }
 
+    /// See [`Global::prefetch`].
+    #[inline]
+    pub fn prefetch(&self, node: Node) {
+        self.listed.prefetch(node);
+    }
+
     /// Takes `node` out, if it is in.
     #[inline]
     pub fn remove(&mut self, node: Node) {

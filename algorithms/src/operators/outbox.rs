@@ -21,6 +21,12 @@ pub trait Batch {
 
     /// The number of items.
     fn count(&self) -> usize;
+
+    /// How much of its capacity is used.
+    #[inline]
+    fn fill(&self) -> usize {
+        self.count()
+    }
 }
 
 impl<T> Batch for Vec<T> {
@@ -69,7 +75,7 @@ impl<B: Batch> Outbox<B> {
     pub fn send_to_worker(&mut self, worker: usize, item: B::Item) {
         let batches = &mut self.boxes[worker];
         match batches.last_mut() {
-            Some(batch) if batch.count() < BATCH => batch.push(item),
+            Some(batch) if batch.fill() < BATCH => batch.push(item),
             _ => Self::start_batch(batches, item),
         }
     }

@@ -1,12 +1,12 @@
-//! PageRank, PPR and labels against exact solutions of their linear systems.
+//! PageRank and PPR against exact solutions of their linear systems.
 
 use std::collections::BTreeSet;
 
-use graphtide_algorithms::{Graph, Labels, Name, Node, PageRank, Ppr, labels, pagerank, ppr};
+use graphtide_algorithms::{Graph, Node, PageRank, Ppr, pagerank, ppr};
 
 use crate::harness::rows_by_epoch;
 use crate::histories::{History, Snapshot, histories};
-use crate::oracles::{shares, smallest_connected, solve};
+use crate::oracles::{shares, solve};
 
 const NODES: u32 = 40;
 /// Above every node and seed of a history.
@@ -212,167 +212,6 @@ fn ppr_ranks_the_best_strangers_for_every_source() {
                         "{context}: {node} at {score} is missing from {ranked:?}"
                     );
                 }
-            }
-        }
-    }
-}
-
-#[test]
-fn labels_stay_within_their_bound() {
-    for (case, history, _) in cases() {
-        let (decay, tolerance) = [(0.1, 1e-3), (0.1, 1e-2), (0.5, 1e-7), (0.1, 1e-3)][case % 4];
-        let rows = rows_by_epoch(&history, move |graph, seeds| {
-            labels(
-                &graph,
-                seeds,
-                &Labels {
-                    decay,
-                    tolerance,
-                    top: 3,
-                },
-            )
-        });
-        for (epoch, (rows, snapshot)) in rows.iter().zip(&history.snapshots).enumerate() {
-            let edges: Vec<_> = snapshot
-                .both_ways()
-                .into_iter()
-                .filter(|edge| edge.0 != edge.1 && edge.2 > 0.0)
-                .collect();
-            let terms = shares(&edges)
-                .into_iter()
-                .filter(|edge| !snapshot.seeds.contains_key(&edge.0));
-            let component =
-                smallest_connected(0..SIZE as Node, edges.iter().map(|edge| (edge.0, edge.1)));
-            let exact_for = |label| {
-                let given = |node| {
-                    snapshot
-                        .seeds
-                        .get(&node)
-                        .filter(|seed| seed.0 == label)
-                        .map_or(0.0, |seed| seed.1)
-                };
-                solve(
-                    &(0..SIZE as Node).map(given).collect::<Vec<_>>(),
-                    terms
-                        .clone()
-                        .map(|(node, other, share)| (node, other, (1.0 - decay) * share)),
-                )
-            };
-            let exact = [0, 1, 2].map(exact_for);
-            let bound = 2.0 * tolerance / decay;
-            for (node, label) in
-                (0..SIZE as Node).flat_map(|node| [(node, 0), (node, 1), (node, 2)])
-            {
-                let context = format!(
-                    "node {node}, label {label}, epoch {epoch} of {}",
-                    history.title
-                );
-                let row = rows
-                    .iter()
-                    .find(|row| row.node == node && row.label == Name::from(label))
-                    .map(|row| row.score.0);
-                let score = exact[label as usize][node as usize];
-                let seeded_nearby = snapshot
-                    .seeds
-                    .iter()
-                    .any(|(seed, given)| given.0 == label && component[seed] == component[&node]);
-                match (snapshot.seeds.get(&node), row) {
-                    (Some(given), _) => {
-                        assert_eq!(row, (given.0 == label).then_some(given.1), "{context}")
-                    }
-                    (None, Some(row)) => assert!(
-                        seeded_nearby && (row - score).abs() <= bound,
-                        "{context}: {row} for {score}"
-                    ),
-                    (None, None) => assert!(
-                        score.abs() <= 2.0 * bound + 1e-6,
-                        "{context}: no row for {score}"
-                    ),
-                }
-            }
-        }
-    }
-}
-
-#[test]
-fn faint_labels_keep_their_relative_precision() {
-    let edges = (0..45).map(|node| ((node, node + 1), 1.0)).collect();
-    let snapshot = Snapshot {
-        edges,
-        seeds: [(0, (0, 1.0)), (45, (1, 1.0))].into(),
-    };
-    let rows = rows_by_epoch(
-        &History {
-            title: "path".into(),
-            snapshots: vec![snapshot],
-        },
-        |graph, seeds| labels(&graph, seeds, &Labels::default()),
-    );
-    assert!(
-        rows[0]
-            .iter()
-            .map(|row| (row.node, row.label.clone()))
-            .eq((0..46).map(|node| (node, u32::from(node > 22).into()))),
-        "{rows:?}"
-    );
-    // Along a path a score shrinks by the smaller root of 0.45 r^2 - r + 0.45 at each step.
-    let expected = ((1.0 - 0.19_f64.sqrt()) / 0.9).powi(22);
-    assert!(
-        (rows[0][22].score.0 / expected - 1.0).abs() < 0.05,
-        "{:?} for {expected}",
-        rows[0][22]
-    );
-}
-
-#[test]
-fn many_labels_keep_the_absolute_bound_and_leave_with_their_seed() {
-    // Six hubs in a ring, each with seven seeds of their own labels; then the first loses its seeds.
-    let ring = (0..6).map(|hub| ((hub, (hub + 1) % 6), 3.0));
-    let edges = ring
-        .chain((6..48).map(|seed| ((seed % 6, seed), f64::from(seed))))
-        .collect();
-    let first = Snapshot {
-        edges,
-        seeds: (6..48).map(|seed| (seed, (seed, 1.0))).collect(),
-    };
-    let mut second = first.clone();
-    second.edges.retain(|edge, _| edge.0 != 0 || edge.1 < 6);
-    let history = History {
-        title: "many labels".into(),
-        snapshots: vec![first, second],
-    };
-    let rows = rows_by_epoch(&history, |graph, seeds| {
-        labels(
-            &graph,
-            seeds,
-            &Labels {
-                top: 50,
-                ..Labels::default()
-            },
-        )
-    });
-    for (rows, snapshot) in rows.iter().zip(&history.snapshots) {
-        let terms = shares(&snapshot.both_ways())
-            .into_iter()
-            .filter(|edge| edge.0 < 6)
-            .map(|(node, other, share)| (node, other, 0.9 * share));
-        for seed in 6..48 {
-            let exact = solve(
-                &(0..48)
-                    .map(|node| f64::from(node == seed))
-                    .collect::<Vec<_>>(),
-                terms.clone(),
-            );
-            for hub in 0..6 {
-                let row = rows
-                    .iter()
-                    .find(|row| row.node == hub && row.label == seed.into())
-                    .map(|row| row.score.0);
-                let score = exact[hub as usize];
-                assert!(
-                    (row.unwrap_or(0.0) - score).abs() <= 0.02 && (score > 0.0 || row.is_none()),
-                    "{hub}, {seed}: {row:?} for {score}"
-                );
             }
         }
     }

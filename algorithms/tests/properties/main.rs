@@ -7,6 +7,7 @@ mod components;
 mod diffusion;
 mod harness;
 mod histories;
+mod labels;
 mod neighborhoods;
 mod objectives;
 mod oracles;

@@ -1,5 +1,5 @@
 use clap::Args;
-use graphtide_algorithms::{Affinity, affinity, level_ids, named};
+use graphtide_algorithms::{Affinity, affinity, level_ids};
 use graphtide_sinks::{Schema, Value};
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +31,7 @@ impl View for AffinityView {
         let levels = (1..).zip(affinity(&inputs.graph, &self.options));
         let levels = levels.map(|(level, clusters)| (clusters, Some(inputs.restored_ids(level))));
         let ids = level_ids(&inputs.graph, levels.collect(), self.ids.style(&inputs));
-        let rows = named(&inputs.graph, ids);
-        publisher.rows(rows, |(node, (level, id)), push| {
+        publisher.rows(ids, |(node, level, id), push| {
             push(&[text(node), Value::Integer((*level).into()), text(id)])
         });
     }

@@ -1,7 +1,7 @@
 //! What the views of all clusterings share.
 
 use clap::Args;
-use graphtide_algorithms::{ClusterIds, Collection, Name, Node, cluster_ids, named};
+use graphtide_algorithms::{ClusterIds, Collection, Name, Node, level_ids};
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, text};
@@ -36,11 +36,8 @@ impl IdOptions {
         clusters: Collection<'scope, (Node, Node)>,
         publisher: &mut Publisher<'scope>,
     ) {
-        let (graph, inherited) = (&inputs.graph, Some(inputs.restored_ids(0)));
-        let rows = named(
-            graph,
-            cluster_ids(graph, clusters, self.style(inputs), inherited),
-        );
-        publisher.rows(rows, |(node, id), push| push(&[text(node), text(id)]));
+        let level = (clusters, Some(inputs.restored_ids(0)));
+        let rows = level_ids(&inputs.graph, vec![level], self.style(inputs));
+        publisher.rows(rows, |(node, _, id), push| push(&[text(node), text(id)]));
     }
 }

@@ -15,6 +15,8 @@ const LONG_INTEGER: u64 = 1 << 62;
 /// Tags a digit that holds [`DIGIT_BYTES`] of text above four bits that count the bytes left.
 const BYTES: u64 = 1 << 63;
 const DIGIT_BYTES: usize = 7;
+/// More rows than this that share a first digit are sorted by their later digits.
+const FEW_TO_COMPARE: usize = 12;
 
 /// Orders ids: plain non-negative integers first, by value, then all others by bytes.
 pub fn compare_ids(a: &str, b: &str) -> Ordering {
@@ -107,7 +109,9 @@ fn compare_columns(a: Row<'_>, b: Row<'_>, columns: Range<usize>) -> Ordering {
 
 /// Each row's `(tag, index)`, in the order of their keys. Rows share a tag if they share a key.
 pub(super) fn by_key(rows: &Rows, key: usize) -> Vec<(u64, usize)> {
-    by_cells(rows.len(), key, |index, column| rows.row(index).get(column))
+    by_cells(0..rows.len(), key, |index, column| {
+        rows.row(index).get(column)
+    })
 }
 
 /// The indexes of `count` ids, in the order of [`compare_ids`].
@@ -115,16 +119,16 @@ pub fn order_of_ids<'a>(
     count: usize,
     id: impl Fn(usize) -> &'a str,
 ) -> impl Iterator<Item = usize> {
-    let order = by_cells(count, 1, |index, _| Value::Text(id(index)));
+    let order = by_cells(0..count, 1, |index, _| Value::Text(id(index)));
     order.into_iter().map(|(_, index)| index)
 }
 
 fn by_cells<'a>(
-    count: usize,
+    indexes: impl Iterator<Item = usize>,
     key: usize,
     cell: impl Fn(usize, usize) -> Value<'a>,
 ) -> Vec<(u64, usize)> {
-    let mut entries: Vec<_> = (0..count).map(|index| (0, index)).collect();
+    let mut entries: Vec<_> = indexes.map(|index| (0, index)).collect();
     let mut ties = vec![(&mut entries[..], 0, 0)];
     while let Some((tied, column, depth)) = ties.pop() {
         if column == key || tied.len() < 2 {
@@ -134,7 +138,6 @@ fn by_cells<'a>(
         for (digit, index) in tied.iter_mut() {
             *digit = digit_of(*index).0;
         }
-        // An epoch's rows are nearly in order, which only the stable sort gains from.
         tied.sort_by_key(|&(digit, _)| digit);
         for run in tied.chunk_by_mut(|a, b| a.0 == b.0) {
             if run.len() > 1 && digit_of(run[0].1).1 {
@@ -154,19 +157,32 @@ fn by_cells<'a>(
 impl Rows {
     /// Puts the changes in the canonical order: by key, a retraction before its key's insertion.
     pub fn sort(&mut self, schema: &Schema) {
-        if self.is_sorted(schema.key) {
-            return;
+        let (key, mut order): (_, Vec<_>) =
+            (schema.key, self.iter().map(first_digit).zip(0..).collect());
+        // An epoch's rows are nearly in order, which only the stable sort gains from.
+        order.sort_by_key(|&(digit, _)| digit);
+        let compare = |a: &(u64, usize), b: &(u64, usize)| {
+            compare_changes((a.0, self.row(a.1)), (b.0, self.row(b.1)), key)
+        };
+        for tied in order.chunk_by_mut(|a, b| a.0 == b.0) {
+            if tied.is_sorted_by(|a, b| compare(a, b).is_le()) {
+                continue;
+            }
+            if tied.len() <= FEW_TO_COMPARE {
+                tied.sort_by(compare);
+                continue;
+            }
+            let mut sorted = by_cells(tied.iter().map(|entry| entry.1), key, |index, column| {
+                self.row(index).get(column)
+            });
+            for same_key in sorted.chunk_by_mut(|a, b| a.0 == b.0) {
+                same_key.sort_by_key(|&(_, index)| self.row(index).diff());
+            }
+            tied.copy_from_slice(&sorted);
         }
-        let mut order = by_key(self, schema.key);
-        for same_key in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            same_key.sort_unstable_by_key(|&(_, index)| (self.row(index).diff(), index));
+        if !order.is_sorted_by_key(|&(_, index)| index) {
+            *self = self.permuted(order.iter().map(|&(_, index)| index));
         }
-        *self = self.permuted(order.iter().map(|&(_, index)| index));
-    }
-
-    fn is_sorted(&self, key: usize) -> bool {
-        let changes = self.iter().map(|row| (first_digit(row), row));
-        changes.is_sorted_by(|&a, &b| compare_changes(a, b, key).is_le())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The current rows of a view, kept in memory.
 
 use super::order::{by_key, compare_keys};
-use super::{Rows, Schema};
+use super::{Row, Rows, Schema};
 
 /// A small table lets this many changes wait, so that it is not rebuilt on every epoch.
 const MIN_PENDING: usize = 1024;
@@ -43,7 +43,14 @@ impl Table {
             self.settled = changes;
             return;
         }
-        changes.iter().for_each(|row| self.pending.push_row(row));
+        let mut rows = changes.iter().peekable();
+        while let Some(row) = rows.next() {
+            // Most retractions are followed by their key's insertion, which says all.
+            let replaces = |&next: &Row<'_>| {
+                row.diff() < 0 && compare_keys(row, next, self.schema.key).is_eq()
+            };
+            self.pending.push_row(rows.next_if(replaces).unwrap_or(row));
+        }
         if self.pending.len() > self.settled.len().max(MIN_PENDING) {
             self.settle();
         }

@@ -79,6 +79,12 @@ fn csv_cells_are_quoted_and_formulas_disarmed() {
         let default = WriteOptions::default();
         assert_eq!(text(&default), format!("node,component\n{safe},c\n"));
         assert_eq!(text(&verbatim), format!("node,component\n{exact},c\n"));
+
+        // A large table is checked for such cells all at once.
+        let mut rows = vec![("plain", "c", 1); 20_000];
+        rows.push((id, "c", 1));
+        let large = text_of("t.csv", &components(), &default, &changes(&rows));
+        assert!(large.ends_with(&format!("plain,c\n{safe},c\n")), "{id}");
     }
 }
 

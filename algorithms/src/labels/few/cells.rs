@@ -218,84 +218,106 @@ impl<C: Count> Cells<C> {
         self.touch(slot);
     }
 
-    /// Reviews a touched slot. If any score is off, tells all anew and lists the `changes`. A seed
+    /// Says whether a touched slot may have something to [tell](Self::tell).
+    #[inline(always)]
+    pub fn review(&mut self, slot: usize) -> bool {
+        let (precision, lines) = (self.precision, self.at_mut(slot));
+        lines[0].is_touched = false;
+        let (gauge, mut off) = (Gauge::new(precision, lines), [0_u64; LANES]);
+        for line in &*lines {
+            let scores = gauge.scores(line);
+            off = from_fn(|lane| {
+                off[lane] | u64::from(gauge.is_off(scores[lane], line.told[lane].into()))
+            });
+        }
+        off.into_iter()
+            .fold(lines[0].is_seed.into(), |any: u64, off| any | off)
+            != 0
+    }
+
+    /// Tells a slot's scores anew, lists the `changes`, and says whether there are any. A seed
     /// tells the scores that it was `given`, by lane.
     #[inline(always)]
-    pub fn review(
+    pub fn tell(
         &mut self,
         slot: usize,
         given: impl Fn(usize) -> f64,
         changes: &mut Vec<Change<C>>,
     ) -> bool {
         let (precision, lines) = (self.precision, self.at_mut(slot));
-        lines[0].is_touched = false;
-        if lines[0].is_seed {
-            let given = |at, _: &Line<C>| from_fn(|lane| C::float(given(at * LANES + lane)));
-            let is_off = (0..)
-                .zip(&*lines)
-                .any(|(at, line)| line.told != given(at, line));
-            if is_off {
-                tell(lines, given, changes);
-            }
-            return is_off;
-        }
-        let (step, noise): (f64, f64) = (lines[0].step.into(), lines[0].noise.into());
-        let scores = |line: &Line<C>| line.received.map(|count| count.to_f64() * step);
-        // Unlike `max`, this is one instruction.
-        let greater = |a: f64, b: f64| if a > b { a } else { b };
-        let mut strongest = [0.0; LANES];
-        for line in &*lines {
-            let scores = scores(line);
-            strongest = from_fn(|lane| greater(strongest[lane], scores[lane].abs()));
-        }
-        let [a, b, c, d] = strongest;
-        let band = precision.band(greater(greater(a, b), greater(c, d)));
-        let slack = greater(band, noise);
-        let is_off = |score: f64, told: f64| {
-            ((score - told).abs() > slack)
-                | precision.drains(score, told)
-                | precision.is_negligible(score, band) & (told != 0.0)
-        };
-        let mut off = [0_u64; LANES];
-        for line in &*lines {
-            let scores = scores(line);
-            off =
-                from_fn(|lane| off[lane] | u64::from(is_off(scores[lane], line.told[lane].into())));
-        }
-        if off.into_iter().fold(0, |any, off| any | off) == 0 {
+        let (gauge, is_seed) = (Gauge::new(precision, lines), lines[0].is_seed);
+        let given = |at| from_fn(|lane| C::float(given(at * LANES + lane)));
+        if is_seed && (0..).zip(&*lines).all(|(at, line)| line.told == given(at)) {
             return false;
         }
-        let anew = |_, line: &Line<C>| {
-            let scores = scores(line);
-            from_fn(|lane| {
-                let (score, told) = (scores[lane], line.told[lane].into());
-                // Scores go along with the one that is off, unless that could make them flicker.
-                let goes_along = (told != 0.0) & ((score - told).abs() > noise);
-                let new = if goes_along | is_off(score, told) {
-                    score
-                } else {
-                    told
-                };
-                C::float(if precision.is_negligible(score, band) {
-                    0.0
-                } else {
-                    new
-                })
-            })
-        };
-        tell(lines, anew, changes);
+        for (at, line) in lines.iter_mut().enumerate() {
+            let scores = gauge.scores(line);
+            let new = match is_seed {
+                true => given(at),
+                false => from_fn(|lane| C::float(gauge.anew(scores[lane], line.told[lane].into()))),
+            };
+            changes.push([std::mem::replace(&mut line.told, new), new]);
+        }
         true
     }
 }
 
+/// What one node's scores are judged by. Nothing here branches, so that lanes go side by side.
+#[derive(Clone, Copy)]
+struct Gauge {
+    precision: Precision,
+    step: f64,
+    noise: f64,
+    band: f64,
+}
+
+/// Unlike `max`, this is one instruction.
 #[inline(always)]
-fn tell<C: Count>(
-    lines: &mut [Line<C>],
-    scores: impl Fn(usize, &Line<C>) -> [C::Float; LANES],
-    changes: &mut Vec<Change<C>>,
-) {
-    for (at, line) in lines.iter_mut().enumerate() {
-        let new = scores(at, line);
-        changes.push([std::mem::replace(&mut line.told, new), new]);
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Gauge {
+    #[inline(always)]
+    fn new<C: Count>(precision: Precision, lines: &[Line<C>]) -> Self {
+        let (step, mut most): (f64, _) = (lines[0].step.into(), [0.0; LANES]);
+        for line in lines {
+            most = from_fn(|lane| greater(most[lane], line.received[lane].to_f64().abs()));
+        }
+        let [a, b, c, d] = most;
+        Self {
+            precision,
+            step,
+            noise: lines[0].noise.into(),
+            band: precision.band(greater(greater(a, c), greater(b, d)) * step),
+        }
+    }
+
+    #[inline(always)]
+    fn scores<C: Count>(self, line: &Line<C>) -> [f64; LANES] {
+        from_fn(|lane| line.received[lane].to_f64() * self.step)
+    }
+
+    #[inline(always)]
+    fn is_off(self, score: f64, told: f64) -> bool {
+        ((score - told).abs() > greater(self.band, self.noise))
+            | self.precision.drains(score, told)
+            | self.precision.is_negligible(score, self.band) & (told != 0.0)
+    }
+
+    /// Scores go along with the one that is off, unless that could make them flicker.
+    #[inline(always)]
+    fn anew(self, score: f64, told: f64) -> f64 {
+        let goes_along = (told != 0.0) & ((score - told).abs() > self.noise);
+        let new = if goes_along | self.is_off(score, told) {
+            score
+        } else {
+            told
+        };
+        if self.precision.is_negligible(score, self.band) {
+            0.0
+        } else {
+            new
+        }
     }
 }

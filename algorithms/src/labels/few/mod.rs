@@ -175,26 +175,35 @@ fn round<C: Count>(
     for news in incoming {
         news.deliver(cells);
     }
-    let (touched, mut fired, mut changes) = (cells.take_touched(), Vec::new(), Vec::new());
-    for (at, &slot) in touched.iter().enumerate() {
-        if let Some(&later) = touched.get(at + 8) {
+    // Whether a node is off is a coin toss, so the list is thinned without a branch.
+    let (mut slots, mut count) = (cells.take_touched(), 0);
+    for at in 0..slots.len() {
+        if let Some(&later) = slots.get(at + 8) {
             cells.prefetch(later as usize);
         }
+        slots[count] = slots[at];
+        count += usize::from(cells.review(slots[at] as usize));
+    }
+    let (mut fired, mut changes) = (
+        Vec::with_capacity(count),
+        Vec::with_capacity(count * cells.width()),
+    );
+    for &slot in &slots[..count] {
         let node = partition.node(slot as usize);
         let given = |lane| {
             let label = few.lanes.get(lane).copied().flatten();
             label.map_or(0.0, |label| seeds.score(node, label))
         };
-        if cells.review(slot as usize, given, &mut changes) {
+        wiring.links().prefetch(node);
+        few.moved.prefetch(node);
+        if cells.tell(slot as usize, given, &mut changes) {
             fired.push(node);
-            wiring.prefetch(node);
-            wiring.links().prefetch(node);
         }
     }
     few.moved.extend(fired.iter().copied());
     let links = fired
         .iter()
-        .map(|&node| wiring.outflow(node).links as usize);
+        .map(|&node| wiring.links().neighbors(node).len());
     let mut outgoing = Outgoing::new(partition, links.sum());
     for (at, changes) in changes.chunks(cells.width()).enumerate() {
         wiring.links().look_ahead(&fired[at..], |&node| node);

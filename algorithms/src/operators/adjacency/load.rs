@@ -29,8 +29,12 @@ impl<W: Weight> Adjacency<W> {
     fn scatter(&mut self, batches: Vec<LinkBatch<W>>) {
         // Scattering waits on memory, so it works on an array of its own that is as small as can be.
         let mut cursors = Local::new(self.partition, 0_u32);
+        let mut scratch = Vec::new();
         for batch in &batches {
-            batch.ends().for_each(|[node, _]| cursors[node] += 1);
+            batch
+                .ends(&mut scratch)
+                .iter()
+                .for_each(|&[node, _]| cursors[node] += 1);
         }
         self.spans = Local::new(self.partition, Span::default());
         self.spans.cover(cursors.nodes().next_back().unwrap_or(0));
@@ -54,12 +58,13 @@ impl<W: Weight> Adjacency<W> {
         let mut places = Vec::new();
         for batch in batches {
             places.clear();
-            places.extend(batch.ends().map(|[node, _]| {
+            let ends = batch.ends(&mut scratch);
+            places.extend(ends.iter().map(|&[node, _]| {
                 let cursor = &mut cursors[node];
                 prefetch(&self.neighbors, *cursor as usize);
                 std::mem::replace(cursor, *cursor + 1) as usize
             }));
-            for (&at, [_, neighbor]) in places.iter().zip(batch.ends()) {
+            for (&at, &[_, neighbor]) in places.iter().zip(ends) {
                 self.neighbors[at] = neighbor;
             }
             if self.weights.common().is_none() || self.weights.common() != batch.weights.common() {

@@ -71,6 +71,12 @@ impl<W: Weight> Adjacency<W> {
         self.links
     }
 
+    /// The weight of every link, if they are known to be the same.
+    #[inline]
+    pub fn common_weight(&self) -> Option<W> {
+        self.weights.common()
+    }
+
     /// The neighbours of `node`.
     #[inline]
     pub fn neighbors(&self, node: Node) -> &[Node] {
@@ -97,8 +103,9 @@ impl<W: Weight> Adjacency<W> {
             self.prefetch(node(far));
         }
         if let Some(near) = upcoming.get(8) {
-            let start = self.spans[node(near)].start as usize;
+            let Range { start, end } = self.spans[node(near)].range();
             prefetch(&self.neighbors, start);
+            prefetch(&self.neighbors, end.min(start + 16));
             self.weights.prefetch(start);
         }
         upcoming
@@ -131,10 +138,7 @@ impl<W: Weight> Adjacency<W> {
                 links: Vec::new(),
             };
         }
-        let mut links = Vec::with_capacity(count);
-        batches
-            .into_iter()
-            .for_each(|batch| links.extend(batch.iter()));
+        let mut links = LinkBatch::unpack(batches);
         links.sort_unstable_by_key(|link| u64::from(link.node) << 32 | u64::from(link.neighbor));
         let mut relinked = Relinked::default();
         let mut upcoming = links.as_slice();

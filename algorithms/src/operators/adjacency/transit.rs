@@ -3,6 +3,8 @@
 //! A load's links are the peak of its memory. They mostly come a node at a time, so the end that
 //! a run of them shares is kept once.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use super::Link;
@@ -10,8 +12,8 @@ use super::weights::{Weight, Weights};
 use crate::Node;
 use crate::operators::{Batch, NONE, Outbox, Partition};
 
-/// Marks the first link of a run.
-const STARTS_RUN: Node = !NONE;
+/// Marks the end that a run shares.
+const SHARED: Node = !NONE;
 
 /// Links that are addressed to the workers that store them.
 pub struct Links<W> {
@@ -74,40 +76,49 @@ impl<W> From<Links<W>> for Outbox<LinkBatch<W>> {
 /// Links, stored by column.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LinkBatch<W> {
-    /// For each run, the end that its links share.
+    /// For each run, the end that its links share and then their other ends.
     #[serde(with = "crate::operators::as_bytes")]
-    shared: Vec<Node>,
-    /// For each link, its other end.
-    #[serde(with = "crate::operators::as_bytes")]
-    others: Vec<Node>,
+    words: Vec<Node>,
+    count: usize,
+    /// The shared end of the last run.
+    shared: Node,
     /// Whether the links lead to the shared ends.
     is_backward: bool,
     pub(super) weights: Weights<W>,
 }
 
 impl<W: Weight> LinkBatch<W> {
-    /// Each link's node and neighbour.
-    #[inline(always)]
-    pub(super) fn ends(&self) -> impl Iterator<Item = [Node; 2]> {
-        let mut runs = 0;
-        self.others.iter().map(move |&other| {
-            runs += usize::from(other & STARTS_RUN != 0);
-            let (shared, other) = (self.shared[runs - 1], other & NONE);
-            if self.is_backward {
-                [other, shared]
+    /// Each link's node and neighbour, unpacked into `scratch`.
+    pub(super) fn ends<'a>(&self, scratch: &'a mut Vec<[Node; 2]>) -> &'a [[Node; 2]] {
+        scratch.resize(scratch.len().max(self.count), [0; 2]);
+        let (mut at, mut shared) = (0, 0);
+        // Where a run ends is hard to foresee, so it takes no branch.
+        for &word in &self.words {
+            let is_shared = word & SHARED != 0;
+            shared = select_unpredictable(is_shared, word & NONE, shared);
+            scratch[at] = if self.is_backward {
+                [word, shared]
             } else {
-                [shared, other]
-            }
-        })
+                [shared, word]
+            };
+            at += usize::from(!is_shared);
+        }
+        &scratch[..self.count]
     }
 
-    /// The links, in order.
-    pub fn iter(&self) -> impl Iterator<Item = Link<W>> {
-        self.ends().enumerate().map(|(at, [node, neighbor])| Link {
-            node,
-            neighbor,
-            weight: self.weights.get(at),
-        })
+    /// The links of all `batches`, in order.
+    pub fn unpack(batches: Vec<Self>) -> Vec<Link<W>> {
+        let mut links = Vec::with_capacity(batches.iter().map(Batch::count).sum());
+        let mut scratch = Vec::new();
+        for batch in batches {
+            let ends = batch.ends(&mut scratch).iter().enumerate();
+            links.extend(ends.map(|(at, &[node, neighbor])| Link {
+                node,
+                neighbor,
+                weight: batch.weights.get(at),
+            }));
+        }
+        links
     }
 }
 
@@ -115,9 +126,12 @@ impl<W: Weight> Batch for LinkBatch<W> {
     type Item = (Node, Node, W);
 
     fn starting_with((shared, other, weight): Self::Item, capacity: usize) -> Self {
+        let mut words = Vec::starting_with(shared | SHARED, 2 * capacity);
+        words.push(other);
         Self {
-            shared: Vec::starting_with(shared, capacity / 4),
-            others: Vec::starting_with(other | STARTS_RUN, capacity),
+            words,
+            count: 1,
+            shared,
             is_backward: false,
             weights: Weights::Uniform(weight),
         }
@@ -125,18 +139,21 @@ impl<W: Weight> Batch for LinkBatch<W> {
 
     #[inline(always)]
     fn push(&mut self, (shared, other, weight): Self::Item) {
-        let (runs, starts_run) = (self.shared.len(), self.shared.last() != Some(&shared));
-        // Where a run ends is hard to foresee, so it takes no branch.
-        self.shared.push(shared);
-        self.shared.truncate(runs + usize::from(starts_run));
-        self.others
-            .push(other | (STARTS_RUN * Node::from(starts_run)));
-        self.weights
-            .set(self.others.len() - 1, weight, &self.others);
+        let goes_on = std::mem::replace(&mut self.shared, shared) == shared;
+        let words = [select_unpredictable(goes_on, other, shared | SHARED), other];
+        self.words.extend_from_slice(&words);
+        self.words.truncate(self.words.len() - usize::from(goes_on));
+        self.weights.set(self.count, weight, &self.words);
+        self.count += 1;
     }
 
     #[inline]
     fn count(&self) -> usize {
-        self.others.len()
+        self.count
+    }
+
+    #[inline]
+    fn fill(&self) -> usize {
+        self.words.len().div_ceil(2)
     }
 }

@@ -22,6 +22,8 @@ pub struct Wiring {
     totals: Local<Total>,
     outflows: Local<Outflow>,
     dead_ends_return: bool,
+    /// The weight of every link, if they are known to be the same.
+    common_weight: Option<f64>,
     /// How many of this worker's links the last `apply` changed.
     changed: usize,
 }
@@ -44,6 +46,7 @@ impl Wiring {
             totals,
             outflows,
             dead_ends_return,
+            common_weight: None,
             changed: 0,
         }
     }
@@ -54,7 +57,7 @@ impl Wiring {
     }
 
     #[inline]
-    pub fn prefetch(&self, node: Node) {
+    pub(super) fn prefetch(&self, node: Node) {
         self.outflows.prefetch(node);
     }
 
@@ -66,9 +69,9 @@ impl Wiring {
     /// The neighbours of `node`, with weights.
     #[inline(always)]
     pub fn weighted(&self, node: Node) -> impl Iterator<Item = (Node, f64)> {
-        let Outflow { mixed, first, .. } = self.outflows[node];
+        let common = self.common_weight;
         let links = self.links.links(node);
-        links.map(move |(neighbor, weight)| (neighbor, if mixed { weight.to_f64() } else { first }))
+        links.map(move |(neighbor, weight)| (neighbor, common.unwrap_or_else(|| weight.to_f64())))
     }
 
     /// How many links this epoch has changed, and how many there are, on all workers.
@@ -85,6 +88,7 @@ impl Wiring {
 
     pub(super) fn apply(&mut self, batches: Vec<LinkBatch<Total>>) -> Relinked<Total> {
         let relinked = self.links.apply(batches);
+        self.common_weight = self.links.common_weight().map(Total::to_f64);
         let last = relinked.started.last().copied().unwrap_or(0);
         self.totals.cover(last);
         self.outflows.cover(last);
