@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::time::Duration;
 
-use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
+use rdkafka::{Message, Offset};
 
 use super::Start;
 use super::client::{Client, offsets_lost};
-use crate::stream::TopicPosition;
+use crate::stream::{Landmark, TopicPosition};
 use crate::{Error, Positions, Share};
 
 const SURVEY_INTERVAL: Duration = Duration::from_secs(2);
@@ -21,10 +21,27 @@ struct Partition {
     /// The next offset to read, and the last one that a batch has carried.
     next: i64,
     sent: Option<i64>,
+    /// The last message that was dealt with, if the partition may still have it.
+    landmark: Option<Landmark>,
     /// Its end when last surveyed.
     end: i64,
     /// Whether the broker has said that nothing follows. Offsets alone cannot tell: they have gaps.
     at_end: bool,
+}
+
+impl Partition {
+    /// The last message is read again, to see that the topic is still the same one.
+    fn resumes_at(&self) -> i64 {
+        self.landmark.map_or(self.next, |landmark| landmark.offset)
+    }
+}
+
+fn landmark(message: &impl Message) -> Landmark {
+    Landmark {
+        offset: message.offset(),
+        millis: message.timestamp().to_millis(),
+        bytes: message.payload().map_or(0, <[u8]>::len),
+    }
 }
 
 /// The first and end offsets of this process's partitions.
@@ -62,7 +79,7 @@ impl Partitions {
         let count = client.connect()?;
         let fresh = TopicPosition {
             first_partitions: count,
-            offsets: BTreeMap::new(),
+            ..TopicPosition::default()
         };
         let saved = saved.topics.get(&client.topic).unwrap_or(&fresh);
         let before = saved
@@ -110,6 +127,11 @@ impl Partitions {
                 Partition {
                     next,
                     sent,
+                    landmark: saved
+                        .landmarks
+                        .get(&id)
+                        .copied()
+                        .filter(|landmark| landmark.offset >= first),
                     end,
                     at_end: false,
                 },
@@ -124,7 +146,7 @@ impl Partitions {
             let list = self.client.list(
                 added
                     .iter()
-                    .map(|(id, partition)| (*id, Offset::Offset(partition.next))),
+                    .map(|(id, partition)| (*id, Offset::Offset(partition.resumes_at()))),
             )?;
             self.client
                 .consumer
@@ -149,6 +171,7 @@ impl Partitions {
                     Partition {
                         next: first,
                         sent: None,
+                        landmark: None,
                         end,
                         at_end: false,
                     },
@@ -158,10 +181,29 @@ impl Partitions {
         self.add(added)
     }
 
-    /// Notes that the message at `offset` has been dealt with.
-    pub fn passed(&mut self, id: i32, offset: i64) {
-        if let Some(partition) = self.assigned.get_mut(&id) {
-            (partition.next, partition.at_end) = (offset + 1, false);
+    /// Whether a message is yet to be dealt with. It is an error if another was, in its place.
+    pub fn is_new(&self, message: &impl Message) -> Result<bool, Error> {
+        let (id, offset) = (message.partition(), message.offset());
+        match self
+            .assigned
+            .get(&id)
+            .filter(|partition| offset < partition.next)
+        {
+            None => Ok(true),
+            Some(partition) if partition.landmark == Some(landmark(message)) => Ok(false),
+            Some(_) => {
+                let detail =
+                    format!("partition {id} holds another message at offset {offset} than it did");
+                Err(offsets_lost(&detail).at(self.client.place()))
+            }
+        }
+    }
+
+    /// Notes that a message has been dealt with.
+    pub fn passed(&mut self, message: &impl Message) {
+        if let Some(partition) = self.assigned.get_mut(&message.partition()) {
+            (partition.next, partition.at_end) = (message.offset() + 1, false);
+            partition.landmark = Some(landmark(message));
         }
     }
 
@@ -198,14 +240,18 @@ impl Partitions {
 
     /// The positions that have moved since the last call.
     pub fn take_moved(&mut self) -> Positions {
-        let moved = self.assigned.iter_mut().filter_map(|(&id, partition)| {
-            (partition.sent.replace(partition.next) != Some(partition.next))
-                .then_some((id, partition.next))
-        });
-        let position = TopicPosition {
+        let mut position = TopicPosition {
             first_partitions: self.first_partitions,
-            offsets: moved.collect(),
+            ..TopicPosition::default()
         };
+        for (&id, partition) in &mut self.assigned {
+            if partition.sent.replace(partition.next) != Some(partition.next) {
+                position.offsets.insert(id, partition.next);
+                position
+                    .landmarks
+                    .extend(partition.landmark.map(|landmark| (id, landmark)));
+            }
+        }
         Positions {
             topics: [(self.client.topic.clone(), position)].into(),
             ..Positions::default()

@@ -142,6 +142,7 @@ impl KafkaStream {
             match client.consumer.poll(wait) {
                 None if wait.is_zero() => break,
                 None => continue,
+                Some(Ok(message)) if !self.partitions.is_new(&message)? => continue,
                 Some(Ok(message)) if !self.decode(&message, &mut gathered)? => {
                     self.stalled = Some((message.detach(), Instant::now() + RETRY_INTERVAL));
                 }
@@ -188,8 +189,7 @@ impl KafkaStream {
             Err(Fault::Message(error)) => reject(bytes, error),
             Err(Fault::Source(error)) => return self.endure(error).map(|()| false),
         }
-        self.partitions
-            .passed(message.partition(), message.offset());
+        self.partitions.passed(message);
         into.messages += 1;
         into.bytes += bytes.len() + key.map_or(0, <[u8]>::len);
         self.messages += 1;

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use config::SourceConfig;
 pub(crate) use config::read_options;
 pub use positions::Positions;
-pub(crate) use positions::TopicPosition;
+pub(crate) use positions::{Landmark, TopicPosition};
 pub(crate) use probation::Probation;
 use serde::{Deserialize, Serialize};
 

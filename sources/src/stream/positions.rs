@@ -21,6 +21,16 @@ pub(crate) struct TopicPosition {
     pub first_partitions: i32,
     /// The next offset to read in each partition.
     pub offsets: BTreeMap<i32, i64>,
+    /// The last message read from each partition that has given any.
+    pub landmarks: BTreeMap<i32, Landmark>,
+}
+
+/// Enough of a message to know it again. A recreated topic has another at its offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Landmark {
+    pub offset: i64,
+    pub millis: Option<i64>,
+    pub bytes: usize,
 }
 
 impl Positions {
@@ -39,6 +49,7 @@ impl Positions {
                 .or_insert_with(|| later.clone());
             known.first_partitions = known.first_partitions.min(later.first_partitions);
             known.offsets.extend(&later.offsets);
+            known.landmarks.extend(&later.landmarks);
         }
         self.proven |= later.proven;
     }

@@ -153,31 +153,30 @@ impl<C: Count> Cells<C> {
         &mut self.lines[slot * self.width..(slot + 1) * self.width]
     }
 
-    /// Starts loading a slot. The processor follows on from its first two lines.
     #[inline(always)]
     pub fn prefetch(&self, slot: usize) {
-        prefetch(&self.lines, slot * self.width);
-        prefetch(&self.lines, slot * self.width + usize::from(self.width > 1));
+        prefetch_slot(&self.lines, slot, self.width);
     }
 
     /// Has a slot reviewed.
-    #[inline(always)]
     pub fn touch(&mut self, slot: usize) {
-        let is_new = !std::mem::replace(&mut self.at_mut(slot)[0].is_touched, true);
-        // Whether it is new is a coin toss, so the list grows without a branch.
-        let count = self.touched.len();
-        self.touched.push(slot as u32);
-        self.touched.truncate(count + usize::from(is_new));
+        self.open(self.width).touch(slot);
+    }
+
+    /// The cells, for a round. Its loops unroll where their `width` is given as a constant.
+    #[inline(always)]
+    pub fn open(&mut self, width: usize) -> Open<'_, C> {
+        debug_assert_eq!(width, self.width);
+        Open {
+            precision: self.precision,
+            lines: &mut self.lines,
+            width,
+            touched: &mut self.touched,
+        }
     }
 
     pub fn is_at_rest(&self) -> bool {
         self.touched.is_empty()
-    }
-
-    /// The slots that are due a review, each of which must then get it.
-    pub fn take_touched(&mut self) -> Vec<u32> {
-        let room = Vec::with_capacity(self.touched.len().min(1 << 14));
-        std::mem::replace(&mut self.touched, room)
     }
 
     /// Follows a change of a node's links. If its step no longer suits their weight, it forgets
@@ -204,12 +203,55 @@ impl<C: Count> Cells<C> {
         lines[0].noise = (step * f64::from(outflow.links) * 2.0 / decay) as f32;
         starts_again
     }
+}
+
+/// Starts loading a slot. The processor follows on from its first two lines.
+#[inline(always)]
+fn prefetch_slot<C: Count>(lines: &[Line<C>], slot: usize, width: usize) {
+    (0..width.min(2)).for_each(|line| prefetch(lines, slot * width + line));
+}
+
+/// See [`Cells::open`].
+pub struct Open<'a, C: Count> {
+    precision: Precision,
+    lines: &'a mut [Line<C>],
+    width: usize,
+    touched: &'a mut Vec<u32>,
+}
+
+impl<C: Count> Open<'_, C> {
+    #[inline(always)]
+    fn at_mut(&mut self, slot: usize) -> &mut [Line<C>] {
+        &mut self.lines[slot * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, slot: usize) {
+        prefetch_slot(self.lines, slot, self.width);
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, slot: usize) {
+        let is_new = !std::mem::replace(&mut self.at_mut(slot)[0].is_touched, true);
+        // Whether it is new is a coin toss, so the list grows without a branch.
+        let count = self.touched.len();
+        self.touched.push(slot as u32);
+        self.touched.truncate(count + usize::from(is_new));
+    }
+
+    /// The slots that are due a review, each of which must then get it.
+    #[inline(always)]
+    pub fn take_touched(&mut self) -> Vec<u32> {
+        let room = Vec::with_capacity(self.touched.len().min(1 << 14));
+        std::mem::replace(self.touched, room)
+    }
 
     /// Takes in a neighbour's change, for each line, along a link of this `weight`.
     #[inline(always)]
     pub fn receive(&mut self, slot: usize, changes: &[Change<C>], weight: C::Float) {
         let lines = self.at_mut(slot);
         let steps = lines[0].steps_along(weight);
+        let changes = &changes[..lines.len()];
         for (line, [old, new]) in lines.iter_mut().zip(changes) {
             let brings = |score: C::Float| C::of(score.into() * steps);
             line.received =

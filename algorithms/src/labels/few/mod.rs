@@ -171,9 +171,24 @@ fn round<C: Count>(
     wiring: &Wiring,
     seeds: &Seeds,
 ) -> Outgoing<C> {
-    let (partition, cells) = (few.peers.partition(), &mut few.cells);
+    match few.cells.width() {
+        1 => round_of_width(1, few, incoming, wiring, seeds),
+        2 => round_of_width(2, few, incoming, wiring, seeds),
+        width => round_of_width(width, few, incoming, wiring, seeds),
+    }
+}
+
+#[inline(always)]
+fn round_of_width<C: Count>(
+    width: usize,
+    few: &mut Few<C>,
+    incoming: Vec<News<C>>,
+    wiring: &Wiring,
+    seeds: &Seeds,
+) -> Outgoing<C> {
+    let (partition, mut cells) = (few.peers.partition(), few.cells.open(width));
     for news in incoming {
-        news.deliver(cells);
+        news.deliver(&mut cells);
     }
     // Whether a node is off is a coin toss, so the list is thinned without a branch.
     let (mut slots, mut count) = (cells.take_touched(), 0);
@@ -184,10 +199,7 @@ fn round<C: Count>(
         slots[count] = slots[at];
         count += usize::from(cells.review(slots[at] as usize));
     }
-    let (mut fired, mut changes) = (
-        Vec::with_capacity(count),
-        Vec::with_capacity(count * cells.width()),
-    );
+    let (mut fired, mut changes) = (Vec::with_capacity(count), Vec::with_capacity(count * width));
     for &slot in &slots[..count] {
         let node = partition.node(slot as usize);
         let given = |lane| {
@@ -205,7 +217,7 @@ fn round<C: Count>(
         .iter()
         .map(|&node| wiring.links().neighbors(node).len());
     let mut outgoing = Outgoing::new(partition, links.sum());
-    for (at, changes) in changes.chunks(cells.width()).enumerate() {
+    for (at, changes) in changes.chunks_exact(width).enumerate() {
         wiring.links().look_ahead(&fired[at..], |&node| node);
         outgoing.send(changes, wiring.weighted(fired[at]));
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, Change, Count};
+use super::cells::{Change, Count, Open};
 use crate::Node;
 use crate::operators::Partition;
 
@@ -22,7 +22,7 @@ pub struct News<C: Count> {
 
 impl<C: Count> News<C> {
     #[inline(always)]
-    pub fn deliver(&self, cells: &mut Cells<C>) {
+    pub fn deliver(&self, cells: &mut Open<'_, C>) {
         for (at, (&[slot, start], &weight)) in self.links.iter().zip(&self.weights).enumerate() {
             if let Some(&[later, _]) = self.links.get(at + 16) {
                 cells.prefetch(later as usize);

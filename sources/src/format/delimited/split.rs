@@ -156,9 +156,7 @@ impl Splitter {
                 }
             } else {
                 let start = at;
-                while at < bytes.len() && !self.ends_field[bytes[at] as usize] {
-                    at += 1;
-                }
+                at = self.end_of_field(bytes, at);
                 let mut end = at;
                 while end > start && self.is_padding[bytes[end - 1] as usize] {
                     end -= 1;
@@ -175,6 +173,29 @@ impl Splitter {
             }
             at = self.skip_padding(bytes, at + 1);
         }
+    }
+
+    /// Goes a word at a time: fields are too short for `memchr`, and too varied for a loop over bytes.
+    #[inline(always)]
+    fn end_of_field(&self, bytes: &[u8], mut at: usize) -> usize {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        // The lowest mark is at the first byte below `limit`.
+        let below =
+            |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & ONES << 7;
+        while let Some(&word) = bytes[at..].first_chunk() {
+            let word = u64::from_le_bytes(word);
+            let marks =
+                below(word, b'\r' + 1) | below(word ^ (ONES * u64::from(self.delimiter)), 1);
+            if marks != 0 {
+                at += marks.trailing_zeros() as usize / 8;
+                break;
+            }
+            at += 8;
+        }
+        while at < bytes.len() && !self.ends_field[bytes[at] as usize] {
+            at += 1;
+        }
+        at
     }
 
     #[inline(always)]

@@ -30,7 +30,11 @@ fn admin() -> AdminClient<DefaultClientContext> {
 
 impl Topic {
     fn real(partitions: i32) -> Self {
-        let topic = Self::at(setting("KAFKA"), format!("sources-{:x}", fastrand::u64(..)));
+        Self::real_named(format!("sources-{:x}", fastrand::u64(..)), partitions)
+    }
+
+    fn real_named(name: String, partitions: i32) -> Self {
+        let topic = Self::at(setting("KAFKA"), name);
         let new = NewTopic::new(&topic.name, partitions, TopicReplication::Fixed(1));
         block_on(admin().create_topics([&new], &AdminOptions::new()))
             .unwrap()
@@ -211,6 +215,27 @@ fn offsets_lost_to_retention_stop_the_stream() {
     assert_mentions(
         Run::open(&topic.table(""), &run.positions).err().unwrap(),
         &["retention", "resume at offset 1", "from 5 to 5"],
+    );
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_recreated_topic_stops_the_stream_though_it_has_grown_past_the_saved_offset() {
+    let topic = Topic::real(1);
+    topic.send_edge(0, 1);
+    let mut run = topic.open("");
+    run.take(1).unwrap();
+    let saved = run.positions.clone();
+    drop(run);
+    block_on(admin().delete_topics(&[&topic.name], &AdminOptions::new()))
+        .unwrap()
+        .remove(0)
+        .unwrap();
+    let topic = Topic::real_named(topic.name.clone(), 1);
+    (2..5).for_each(|src| topic.send_edge(0, src));
+    assert_mentions(
+        topic.resume("", &saved).take(1).unwrap_err(),
+        &["recreated", "another message at offset 0"],
     );
 }
 
