@@ -6,6 +6,8 @@ use std::fmt;
 use compact_str::{CompactString, ToCompactString};
 use serde::{Deserialize, Serialize};
 
+use crate::operators::prefetch;
+
 /// The text of a node, label or cluster id.
 ///
 /// Plain non-negative integers come first, by value, then all other names by bytes.
@@ -17,6 +19,14 @@ impl Name {
     #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Starts loading the text, which a long name keeps apart.
+    #[inline]
+    pub fn prefetch(&self) {
+        let text = self.0.as_bytes();
+        prefetch(text, 0);
+        prefetch(text, text.len().saturating_sub(1));
     }
 
     /// A hash that is the same in every build and on every machine, for breaking ties.

@@ -21,6 +21,7 @@ mod node_map;
 mod numbers;
 mod outbox;
 mod peers;
+mod post;
 mod prefetch;
 mod ranks;
 mod report;

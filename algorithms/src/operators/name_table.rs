@@ -41,6 +41,15 @@ impl NameTable {
         prefetch(std::slice::from_ref(&self[node]), 0);
     }
 
+    /// Starts loading the names of the `upcoming` nodes, and then the texts of long ones.
+    #[inline]
+    pub fn look_ahead(&self, upcoming: &[Node]) {
+        if let Some(&far) = upcoming.get(24) {
+            self.prefetch(far);
+            self[upcoming[12]].prefetch();
+        }
+    }
+
     /// Whether the name of `a` comes before that of `b`. A load numbers names in order, so this
     /// seldom has to read them.
     #[inline]

@@ -1,22 +1,17 @@
 //! Rounds of messages between the workers of one operator, over a timely channel.
 
-use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
-use std::io::Write;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::Poll;
 
 use timely::ExchangeData;
-use timely::bytes::arc::Bytes;
-use timely::communication::{Bytesable, Pull, Push};
 use timely::worker::Worker;
 
+use super::post::{Content, Post};
 use super::{Batch, Inbox, Outbox, Partition, Pooled};
 
-/// A large outbox goes in several rounds, because timely keeps buffers as large as the largest message.
+/// A large outbox goes in several rounds, so that little of it is held twice on its way.
 const BATCHES_IN_ROUND: usize = 48;
 
 thread_local! {
@@ -35,28 +30,14 @@ pub fn take_rounds() -> u64 {
 #[derive(Clone)]
 pub struct Peers {
     partition: Partition,
-    channel: Rc<RefCell<Channel>>,
-}
-
-struct Channel {
-    senders: Vec<Box<dyn Push<Parcel>>>,
-    receiver: Box<dyn Pull<Parcel>>,
-    /// By sender. Timely keeps each sender's order, and a fast one may be a round ahead.
-    arrived: Vec<VecDeque<Content>>,
+    post: Rc<RefCell<Post>>,
 }
 
 impl Peers {
     pub(super) fn new(worker: &Worker, operator: Rc<[usize]>) -> Self {
-        let (senders, receiver) = worker.allocate(worker.new_identifier(), operator);
-        let arrived = senders.iter().map(|_| VecDeque::new()).collect();
-        let channel = Rc::new(RefCell::new(Channel {
-            senders,
-            receiver,
-            arrived,
-        }));
         Self {
             partition: Partition::new(worker.index(), worker.peers()),
-            channel,
+            post: Rc::new(RefCell::new(Post::new(worker, operator))),
         }
     }
 
@@ -68,41 +49,11 @@ impl Peers {
     /// Sends `messages[w]` to worker `w`, and returns what each worker sent to this one.
     pub async fn exchange<M: ExchangeData>(&self, messages: Vec<M>) -> Vec<M> {
         assert_eq!(messages.len(), self.partition.workers());
-        let contents = messages
-            .into_iter()
-            .map(|message| Content::Typed(Box::new(message), OnceCell::new()));
-        self.round(contents.collect())
-            .await
-            .into_iter()
-            .map(Content::open)
-            .collect()
-    }
-
-    async fn round(&self, contents: Vec<Content>) -> Vec<Content> {
-        let from = self.partition.index();
+        let contents = messages.into_iter().map(Content::new).collect();
         ROUNDS.set(ROUNDS.get() + 1);
-        for (to, content) in contents.into_iter().enumerate() {
-            let mut channel = self.channel.borrow_mut();
-            if to == from {
-                channel.arrived[from].push_back(content);
-            } else {
-                channel.senders[to].send(Parcel { from, content });
-                channel.senders[to].done();
-            }
-        }
-        poll_fn(|_| {
-            let Channel {
-                receiver, arrived, ..
-            } = &mut *self.channel.borrow_mut();
-            while let Some(parcel) = receiver.recv() {
-                arrived[parcel.from].push_back(parcel.content);
-            }
-            if arrived.iter().any(VecDeque::is_empty) {
-                return Poll::Pending;
-            }
-            Poll::Ready(arrived.iter_mut().filter_map(VecDeque::pop_front).collect())
-        })
-        .await
+        self.post.borrow_mut().send(contents);
+        let arrived = poll_fn(|_| self.post.borrow_mut().receive()).await;
+        arrived.into_iter().map(Content::open).collect()
     }
 
     /// Gives every worker each worker's message, in worker order.
@@ -203,70 +154,6 @@ impl Peers {
                     sent: all_sent,
                 };
             }
-        }
-    }
-}
-
-trait Message: Any + Send {
-    fn encode(&self) -> Vec<u8>;
-}
-
-impl<M: ExchangeData> Message for M {
-    fn encode(&self) -> Vec<u8> {
-        bincode::serialize(self).expect("messages serialize")
-    }
-}
-
-/// A message of any type. It is serialized only if it leaves the process.
-enum Content {
-    Typed(Box<dyn Message>, OnceCell<Vec<u8>>),
-    Encoded(Bytes),
-}
-
-impl Content {
-    fn open<M: ExchangeData>(self) -> M {
-        let opened = match self {
-            Self::Typed(message, _) => (message as Box<dyn Any>)
-                .downcast()
-                .ok()
-                .map(|message| *message),
-            Self::Encoded(bytes) => bincode::deserialize(&bytes).ok(),
-        };
-        opened.expect("all workers take the same rounds")
-    }
-
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Typed(message, encoded) => encoded.get_or_init(|| message.as_ref().encode()),
-            Self::Encoded(bytes) => bytes,
-        }
-    }
-}
-
-struct Parcel {
-    from: usize,
-    content: Content,
-}
-
-impl Bytesable for Parcel {
-    fn from_bytes(mut bytes: Bytes) -> Self {
-        let header = bytes.extract_to(8)[..].try_into().expect("eight bytes");
-        Self {
-            from: u64::from_le_bytes(header) as usize,
-            content: Content::Encoded(bytes),
-        }
-    }
-
-    /// Timely expects messages to keep eight-byte alignment.
-    fn length_in_bytes(&self) -> usize {
-        8 + self.content.bytes().len().next_multiple_of(8)
-    }
-
-    fn into_bytes<W: Write>(&self, writer: &mut W) {
-        let content = self.content.bytes();
-        let padding = &[0; 8][..self.length_in_bytes() - 8 - content.len()];
-        for part in [&(self.from as u64).to_le_bytes(), content, padding] {
-            writer.write_all(part).expect("timely reserved the length");
         }
     }
 }

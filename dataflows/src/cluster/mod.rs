@@ -163,7 +163,9 @@ impl Network {
                 .try_build()
                 .map_err(Failure::Run);
         }
-        let hooks = Hooks::default();
+        let mut hooks = Hooks::default();
+        // Otherwise timely keeps every buffer that a burst has needed.
+        hooks.refill.limit = Some(2);
         let threads = ProcessBuilder::new_typed_vector(self.workers, hooks.refill.clone(), None);
         let (builders, guard) = initialize_networking_from_sockets(
             threads,

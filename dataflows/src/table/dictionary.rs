@@ -17,8 +17,6 @@ use super::words::Words;
 const LONG: u8 = 0xfe;
 
 const EMPTY: u64 = u64::MAX;
-/// A look-up starts this many ids ahead of its turn.
-const LOOK_AHEAD: usize = 16;
 
 /// Ids for one worker: a word each, and the text of those that do not fit a word.
 #[derive(Serialize, Deserialize)]
@@ -162,11 +160,18 @@ impl Dictionary {
                 long_ids.push(id);
             }
         }
+        // A long id must be compared with its likely node's name, which is two more loads away.
+        let mut likely = Vec::new();
+        if !long_ids.is_empty() {
+            likely.extend((0..words.len()).map(|at| {
+                self.words.look_ahead(&words[at..]);
+                self.words.find(words[at], |_| true)
+            }));
+        }
         let mut long_ids = long_ids.into_iter();
         let number = |(at, &word): (usize, &u64)| {
-            if let Some(&later) = words.get(at + LOOK_AHEAD) {
-                self.words.prefetch(later);
-            }
+            self.words.look_ahead(&words[at..]);
+            self.names.look_ahead(likely.get(at..).unwrap_or_default());
             let long = (word as u8 == LONG).then(|| long_ids.next()).flatten();
             let fits = |node| long.is_none_or(|id| self.names[node].as_str() == id);
             match self.words.find(word, fits) {
@@ -203,14 +208,17 @@ impl Dictionary {
     /// leave the views in order.
     pub async fn renumber(&mut self, peers: &Peers) -> Global<Node> {
         let partition = self.partition;
-        let mut names = std::mem::replace(&mut self.names, NameTable::new(partition)).into_names();
+        let names = std::mem::replace(&mut self.names, NameTable::new(partition)).into_names();
         let mut own = vec![NONE; self.new.len()];
         let order: Vec<_> = order_of_ids(own.len(), |slot| names[slot].as_str()).collect();
         for (at, (&slot, &node)) in order.iter().zip(&self.new).enumerate() {
-            if let Some(&later) = order.get(at + LOOK_AHEAD) {
-                prefetch(&names, later);
+            if let Some(&far) = order.get(at + 24) {
+                prefetch(&names, far);
+                prefetch(&own, far);
+                names[order[at + 12]].prefetch();
             }
-            self.names.replace(node, std::mem::take(&mut names[slot]));
+            // The copies of long names come to lie in order too.
+            self.names.replace(node, names[slot].clone());
             own[slot] = node;
         }
         drop((names, order));

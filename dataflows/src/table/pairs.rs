@@ -186,10 +186,13 @@ impl Pairs {
         }
         let this = &*self;
         let all = before.is_none().then(|| this.edges()).into_iter().flatten();
-        let touched = before
-            .into_iter()
-            .flatten()
-            .map(|(pair, old)| (pair, old, this.weight(pair)));
+        let mut touched: Vec<_> = before.into_iter().flatten().collect();
+        touched.sort_unstable_by_key(|&(pair, _)| pair);
+        let touched = (0..touched.len()).map(move |at| {
+            this.plain.look_ahead(&touched[at..], |change| change.0);
+            let (pair, old) = touched[at];
+            (pair, old, this.weight(pair))
+        });
         all.map(|(pair, weight)| (pair, None, weight))
             .chain(touched.filter(|(_, old, new)| old != new))
     }

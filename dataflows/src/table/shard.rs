@@ -261,19 +261,29 @@ impl Shard {
         self.end_backlog().await;
         self.edge_ends.expect(self.pairs.touched());
         let mut changes = self.pairs.close_epoch();
-        let mut give = |(Pair { src, dst }, old, new): (Pair, Option<f64>, Option<f64>)| {
-            let edge = |weight| Edge::new(src, dst, weight);
-            self.outputs.edges.replace(old.map(edge), new.map(edge));
-            let added = i32::from(new.is_some()) - i32::from(old.is_some());
-            self.census.changes += 1;
-            self.census.edges += i64::from(added);
-            self.edge_ends.add_to_all(&[src, dst], added);
-            match self.outputs.edges.is_crowded() {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
+        let (mut ends, mut counts) = (Vec::new(), Vec::new());
+        loop {
+            let give = |(Pair { src, dst }, old, new): (Pair, Option<f64>, Option<f64>)| {
+                let edge = |weight| Edge::new(src, dst, weight);
+                self.outputs.edges.replace(old.map(edge), new.map(edge));
+                let added = i32::from(new.is_some()) - i32::from(old.is_some());
+                self.census.changes += 1;
+                self.census.edges += i64::from(added);
+                ends.extend([src, dst]);
+                counts.extend([added; 2]);
+                match self.outputs.edges.is_crowded() {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                }
+            };
+            let has_more = changes.try_for_each(give).is_break();
+            // In a loop of their own, the waits for the ends' counts overlap.
+            self.edge_ends.add_each(&ends, &counts);
+            if !has_more {
+                break;
             }
-        };
-        while changes.try_for_each(&mut give).is_break() {
+            ends.clear();
+            counts.clear();
             self.outputs.pause.take().await;
         }
         let mut counts = self.peers.outbox();

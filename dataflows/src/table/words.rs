@@ -52,9 +52,12 @@ impl Words {
         (at + 1) & (self.entries.len() - 1)
     }
 
+    /// Starts the look-up of one of the `upcoming` words, ahead of its turn.
     #[inline]
-    pub fn prefetch(&self, word: u64) {
-        prefetch(&self.entries, self.home(word));
+    pub fn look_ahead(&self, upcoming: &[u64]) {
+        if let Some(&word) = upcoming.get(16) {
+            prefetch(&self.entries, self.home(word));
+        }
     }
 
     /// The position of the entry for `word` that `fits`, or else of the vacancy for it.

@@ -45,7 +45,6 @@ pub fn improve<'scope, O: Objective>(
     let peers = operator.peers();
     let mut hierarchy = Hierarchy::new(peers.clone(), objective.clone());
     let mut pieces = Pieces::new(peers.clone());
-
     let mut own_volume = Total::default();
 
     operator.run(async move |_| {

@@ -120,7 +120,12 @@ impl Tier {
             links.extend(self.level.links.links(node));
             changes.push(self.reweigh(node, links.iter().copied()));
         }
+        let mut later = relinked.links.iter().skip(16);
         for (node, links) in relinked.by_node() {
+            for link in later.by_ref().take(links.len()) {
+                self.groups.cluster.prefetch(link.neighbor);
+                self.labels.cluster.prefetch(link.neighbor);
+            }
             changes.push(
                 self.reweigh(
                     node,
@@ -130,17 +135,8 @@ impl Tier {
                 ),
             );
         }
-        for &(node, change, inside_label) in peers.pooled(changes).await.iter() {
-            self.group_stats.add(self.groups.cluster[node], change);
-            if let Some(clusters) = &mut clusters {
-                clusters.add(
-                    self.labels.cluster[node],
-                    Stats {
-                        inner: inside_label,
-                        ..change
-                    },
-                );
-            }
+        for changes in peers.pooled(changes).await.lists() {
+            self.count_changes(changes, clusters.as_deref_mut());
         }
         if self.level.is_grouped() {
             self.wear_down(relinked, peers).await;
@@ -150,6 +146,26 @@ impl Tier {
                 self.population -= 1;
                 self.groups.assign(node, NONE);
                 self.labels.assign(node, NONE);
+            }
+        }
+    }
+
+    /// Adds changes of nodes, as [`Self::reweigh`] gives them, to their groups and `clusters`.
+    fn count_changes(
+        &mut self,
+        changes: &[(Node, Stats, Total)],
+        mut clusters: Option<&mut Clusters>,
+    ) {
+        for (at, &(node, change, inner)) in changes.iter().enumerate() {
+            let later = changes.get(at + 8).map_or(node, |later| later.0);
+            self.group_stats.prefetch(self.groups.cluster[later]);
+            self.group_stats
+                .prefetch_outline(self.groups.cluster[later]);
+            self.group_stats.add(self.groups.cluster[node], change);
+            if let Some(clusters) = &mut clusters {
+                clusters.prefetch(self.labels.cluster[later]);
+                clusters.prefetch_outline(self.labels.cluster[later]);
+                clusters.add(self.labels.cluster[node], Stats { inner, ..change });
             }
         }
     }
