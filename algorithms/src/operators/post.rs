@@ -83,10 +83,10 @@ impl Post {
 
 impl Correspondent {
     fn send(&mut self, from: u32, mut content: Content) {
-        let mut send = |content, is_partial| {
+        let mut send = |content, pieces_left| {
             self.sender.send(Parcel {
                 from,
-                is_partial,
+                pieces_left,
                 content,
             })
         };
@@ -94,26 +94,28 @@ impl Correspondent {
             && let Content::Typed(message, _) = &content
         {
             let mut bytes = BytesMut::from(message.as_ref().encode()).freeze();
-            while bytes.len() > PIECE_BYTES {
-                send(Content::Encoded(bytes.extract_to(PIECE_BYTES)), true);
+            for left in (1..bytes.len().div_ceil(PIECE_BYTES) as u32).rev() {
+                send(Content::Encoded(bytes.extract_to(PIECE_BYTES)), left);
             }
             content = Content::Encoded(bytes);
         }
-        send(content, false);
+        send(content, 0);
         self.sender.done();
     }
 
     fn receive(
         &mut self,
         Parcel {
-            is_partial,
+            pieces_left,
             mut content,
             ..
         }: Parcel,
     ) {
         if let Content::Encoded(bytes) = &mut content {
             self.is_remote = true;
-            if is_partial {
+            if pieces_left > 0 {
+                self.partial
+                    .reserve((pieces_left as usize + 1) * PIECE_BYTES);
                 return self.partial.extend_from_slice(bytes);
             }
             if !self.partial.is_empty() {
@@ -167,8 +169,8 @@ impl Content {
 
 struct Parcel {
     from: u32,
-    /// Whether more of the message follows.
-    is_partial: bool,
+    /// How many more pieces of the message follow.
+    pieces_left: u32,
     content: Content,
 }
 
@@ -178,7 +180,7 @@ impl Bytesable for Parcel {
         let header = u64::from_le_bytes(header);
         Self {
             from: header as u32,
-            is_partial: header >> 32 != 0,
+            pieces_left: (header >> 32) as u32,
             content: Content::Encoded(bytes),
         }
     }
@@ -191,7 +193,7 @@ impl Bytesable for Parcel {
     fn into_bytes<W: Write>(&self, writer: &mut W) {
         let content = self.content.bytes();
         let padding = &[0; 8][..self.length_in_bytes() - 8 - content.len()];
-        let header = u64::from(self.is_partial) << 32 | u64::from(self.from);
+        let header = u64::from(self.pieces_left) << 32 | u64::from(self.from);
         for part in [&header.to_le_bytes(), content, padding] {
             writer.write_all(part).expect("timely reserved the length");
         }

@@ -26,6 +26,33 @@ pub struct Summary {
     clusters: BTreeMap<usize, Vec<u64>>,
 }
 
+/// Counts the members of clusters, by the fingerprints of their ids. Those keep the table small, and
+/// are alike too seldom to spoil a summary.
+#[derive(Default)]
+struct Tally {
+    sizes: HashMap<u64, u64>,
+    /// The latest cluster and how often it has come in a row, which is not in `sizes` yet.
+    run: (u64, u64),
+}
+
+impl Tally {
+    #[inline]
+    fn add(&mut self, cluster: u64) {
+        if cluster != self.run.0 {
+            *self.sizes.entry(self.run.0).or_default() += self.run.1;
+            self.run = (cluster, 0);
+        }
+        self.run.1 += 1;
+    }
+
+    fn into_sizes(mut self) -> Vec<u64> {
+        *self.sizes.entry(self.run.0).or_default() += self.run.1;
+        let mut sizes: Vec<_> = self.sizes.into_values().filter(|&size| size > 0).collect();
+        sizes.sort_unstable();
+        sizes
+    }
+}
+
 fn counted(count: u64, noun: &str) -> String {
     format!(
         "{} {noun}{}",
@@ -47,31 +74,25 @@ impl Summary {
             .columns
             .iter()
             .position(|column| column.kind == Kind::Integer);
-        // Fingerprints keep the tables small, and are alike too seldom to spoil a summary.
-        let mut by_level: Vec<HashMap<u64, u32>> = Vec::new();
+        let mut by_level: Vec<Tally> = Vec::new();
         for row in rows.iter() {
             let level = match level.map(|column| row.get(column)) {
                 Some(Value::Integer(level)) => level as usize,
                 _ => 0,
             };
             if by_level.len() <= level {
-                by_level.resize_with(level + 1, HashMap::default);
+                by_level.resize_with(level + 1, Tally::default);
             }
             if let Value::Text(cluster) = row.get(column) {
-                *by_level[level]
-                    .entry(Name::fingerprint_of(cluster))
-                    .or_default() += 1;
+                by_level[level].add(Name::fingerprint_of(cluster));
             }
         }
-        for (level, sizes) in by_level
+        self.clusters = by_level
             .into_iter()
+            .map(Tally::into_sizes)
             .enumerate()
-            .filter(|level| !level.1.is_empty())
-        {
-            let mut sizes: Vec<_> = sizes.into_values().map(u64::from).collect();
-            sizes.sort_unstable();
-            self.clusters.insert(level, sizes);
-        }
+            .collect();
+        self.clusters.retain(|_, sizes| !sizes.is_empty());
     }
 
     pub fn print(&self, elapsed: Duration) {

@@ -66,9 +66,19 @@ impl Nodes {
         }
     }
 
-    pub fn add_edge_ends(&mut self, node: Node, count: i32) {
-        self.edge_ends[node] += count;
-        self.touched.insert(node);
+    pub fn add_edge_ends(&mut self, counts: &[(Node, i32)]) {
+        for &(node, _) in counts {
+            self.edge_ends.prefetch(node);
+            self.touched.prefetch(node);
+            self.announced.prefetch(node);
+            self.anchors
+                .iter()
+                .for_each(|anchors| anchors.prefetch(node));
+        }
+        for &(node, count) in counts {
+            self.edge_ends[node] += count;
+            self.touched.insert(node);
+        }
     }
 
     pub fn add_anchors(&mut self, view: usize, node: Node, count: i32) {

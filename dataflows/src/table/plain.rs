@@ -73,6 +73,11 @@ impl Plain {
         self.links.update(pair.src, pair.dst, |_| 0) != 0
     }
 
+    /// Starts loading what the first `changes` will read.
+    pub fn warm_up<T>(&self, changes: &[T], pair: impl Fn(&T) -> Pair) {
+        self.links.warm_up(changes, |change| pair(change).src);
+    }
+
     /// Starts loading what the `upcoming` changes will read.
     #[inline]
     pub fn look_ahead<T>(&self, upcoming: &[T], pair: impl Fn(&T) -> Pair) {

@@ -157,6 +157,7 @@ impl Shard {
         } in self.peers.exchange(deliveries).await
         {
             let mut times = times.into_iter();
+            self.pairs.plain.warm_up(&unkeyed, |change| change.0);
             for (at, &(pair, weight, op)) in unkeyed.iter().enumerate() {
                 self.pairs
                     .plain
@@ -205,11 +206,12 @@ impl Shard {
         for (record, &[src, dst]) in records.iter().zip(ends.as_chunks().0) {
             let pair = Pair::new(src, dst, self.settings.undirected);
             match (record.op, record.key) {
-                (Op::Truncate, _) => deliveries.iter_mut().for_each(|delivery| {
+                (Op::Truncate, _) => (0..).zip(&mut *deliveries).for_each(|(worker, delivery)| {
                     delivery.keyed.push(KeyChange::Truncate(source));
                     // Records without keys do not remember their source.
                     if self.settings.sources == [source] {
-                        delivery.unkeyed.push((pair, 0.0, Op::Truncate));
+                        let own_pair = Pair::new(worker, worker, false);
+                        delivery.unkeyed.push((own_pair, 0.0, Op::Truncate));
                         delivery.times.extend(windowed.then_some(None));
                     }
                 }),
@@ -289,8 +291,8 @@ impl Shard {
         let mut counts = self.peers.outbox();
         self.edge_ends
             .drain(|node, count| counts.send(node, (node, count)));
-        for (node, count) in self.peers.route(counts).await {
-            self.nodes.add_edge_ends(node, count);
+        for counts in self.peers.route(counts).await.batches {
+            self.nodes.add_edge_ends(&counts);
         }
         self.nodes
             .close_epoch(&mut self.dictionary, &self.outputs, &mut self.census)

@@ -103,14 +103,27 @@ impl<W: Weight> Adjacency<W> {
             self.prefetch(node(far));
         }
         if let Some(near) = upcoming.get(8) {
-            let Range { start, end } = self.spans[node(near)].range();
-            prefetch(&self.neighbors, start);
-            prefetch(&self.neighbors, end.min(start + 16));
-            self.weights.prefetch(start);
+            self.prefetch_list(node(near));
         }
         upcoming
             .get(3)
             .map_or(&[], |next| self.neighbors(node(next)))
+    }
+
+    /// Starts loading the lists of the first `nodes`, which [`Self::look_ahead`] is too late for.
+    /// They are much of a small epoch.
+    pub fn warm_up<T>(&self, nodes: &[T], node: impl Fn(&T) -> Node) {
+        let first = || nodes.iter().take(32).map(&node);
+        first().for_each(|node| self.prefetch(node));
+        first().for_each(|node| self.prefetch_list(node));
+    }
+
+    #[inline(always)]
+    fn prefetch_list(&self, node: Node) {
+        let Range { start, end } = self.spans[node].range();
+        prefetch(&self.neighbors, start);
+        prefetch(&self.neighbors, end.min(start + 16));
+        self.weights.prefetch(start);
     }
 
     /// The neighbours of `node`, with weights.
@@ -142,6 +155,7 @@ impl<W: Weight> Adjacency<W> {
         links.sort_unstable_by_key(|link| u64::from(link.node) << 32 | u64::from(link.neighbor));
         let mut relinked = Relinked::default();
         let mut upcoming = links.as_slice();
+        self.warm_up(upcoming, |link| link.node);
         for of_node in links.chunk_by(|a, b| a.node == b.node) {
             self.look_ahead(upcoming, |link| link.node);
             upcoming = &upcoming[of_node.len()..];

@@ -180,6 +180,7 @@ impl<A: Amount> ByNode<'_, A> {
     #[inline]
     pub fn prefetch(&self, node: Node) {
         let slot = self.channels.partition.slot(node) as u32;
+        self.channels.holders.prefetch(slot);
         self.dense
             .iter()
             .for_each(|(_, cells)| cells.prefetch(slot));

@@ -114,12 +114,21 @@ impl<A: Amount> Diffusion<A> {
     pub async fn relink(&mut self, links: Links<Total>) -> Relinked<Total> {
         let relinked = self.wiring.apply(self.peers.route(links).await.batches);
         let cells = self.channels.by_node();
+        let mut later = relinked.links.iter();
+        later
+            .by_ref()
+            .take(BLOCK)
+            .for_each(|change| cells.prefetch(change.node));
         let started = relinked.started.iter().map(|&node| (node, None));
         for (node, changes) in started.chain(
             relinked
                 .by_node()
                 .map(|(node, changes)| (node, Some(changes))),
         ) {
+            later
+                .by_ref()
+                .take(changes.map_or(0, <[_]>::len))
+                .for_each(|change| cells.prefetch(change.node));
             for (channel, cell) in cells.at(node) {
                 let rate = cell.rate.into();
                 if rate != 0.0 || !cell.received.is_nil() {

@@ -103,10 +103,16 @@ impl Wiring {
                 ..Outflow::default()
             };
         }
-        for &LinkChange { node, old, new, .. } in &relinked.links {
-            self.totals[node] = self.totals[node].plus(new.minus(old));
-            let outflow = &mut self.outflows[node];
-            outflow.mixed |= !new.is_nil() && new.to_f64() != outflow.first;
+        for changes in relinked.links.chunks(64) {
+            for change in changes {
+                self.totals.prefetch(change.node);
+                self.outflows.prefetch(change.node);
+            }
+            for &LinkChange { node, old, new, .. } in changes {
+                self.totals[node] = self.totals[node].plus(new.minus(old));
+                let outflow = &mut self.outflows[node];
+                outflow.mixed |= !new.is_nil() && new.to_f64() != outflow.first;
+            }
         }
         for node in relinked.nodes() {
             let outflow = &mut self.outflows[node];
