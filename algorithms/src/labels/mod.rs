@@ -91,8 +91,8 @@ pub fn labels<'scope>(
     options: &Labels,
 ) -> Collection<'scope, Labelled> {
     options.check().expect("valid options");
-    // Doubles keep the bound at a node of up to `4e12 * tolerance * decay` links.
-    if options.tolerance * options.decay >= 1e-5 {
+    // Doubles keep the bound at a node of up to `3e13 * tolerance * decay` links.
+    if options.tolerance * options.decay >= 1e-6 {
         counted_in::<f64>(graph, seeds, options)
     } else {
         counted_in::<i128>(graph, seeds, options)

@@ -184,3 +184,8 @@ impl<W: Write + Send> Encoder<W> {
         }
     }
 }
+
+/// How many threads may encode a large table. One writes what they make, and could not keep up with more.
+fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4))
+}

@@ -2,19 +2,25 @@
 
 use std::io::{self, Write};
 use std::mem::take;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
+use bytes::Bytes;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::column::writer::{
+    ColumnCloseResult, ColumnWriter, ColumnWriterImpl, get_column_writer,
+};
+use parquet::data_type::{ByteArray, ByteArrayType};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use parquet::schema::types::Type;
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, Type};
 
 use crate::{Column, Kind, Value};
 
 /// A row group ends once its values take this much memory.
 const GROUP_BYTES: usize = 32 << 20;
+const BYTES_WORTH_A_THREAD: usize = 256 << 10;
 /// Texts are handed to the writer this many at a time, which keeps them in the cache.
 const TEXTS_AT_ONCE: usize = 1024;
 
@@ -84,12 +90,32 @@ impl<W: Write + Send> Parquet<W> {
         self.writer.into_inner().map_err(io_error)
     }
 
+    /// Encodes the columns side by side, since compressing them is most of the work.
     fn write_group(&mut self) -> Result<()> {
+        let threads = super::threads().min(self.bytes / BYTES_WORTH_A_THREAD);
+        let (schema, properties) = (self.writer.schema_descr(), self.writer.properties());
+        let columns = Mutex::new(self.columns.iter_mut().map(take).enumerate());
+        let work = || {
+            let next = || columns.lock().expect("a panic ends the process").next();
+            let encode = |(at, values): (usize, Values)| {
+                (at, values.encode(schema.column(at), properties.clone()))
+            };
+            std::iter::from_fn(next).map(encode).collect::<Vec<_>>()
+        };
+        let mut chunks = thread::scope(|scope| {
+            let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+            let mut chunks = work();
+            for helper in helpers {
+                chunks.extend(helper.join().expect("a panic ends the process"));
+            }
+            chunks
+        });
+        drop(columns);
+        chunks.sort_unstable_by_key(|chunk| chunk.0);
         let mut group = self.writer.next_row_group()?;
-        for values in &mut self.columns {
-            let mut column = group.next_column()?.expect("the schema has these columns");
-            take(values).write(&mut column)?;
-            column.close()?;
+        for (_, chunk) in chunks {
+            let (bytes, summary) = chunk?;
+            group.append_column(&bytes, summary)?;
         }
         self.bytes = 0;
         group.close().map(drop)
@@ -97,17 +123,32 @@ impl<W: Write + Send> Parquet<W> {
 }
 
 impl Values {
-    fn write(self, column: &mut SerializedColumnWriter<'_>) -> Result<()> {
-        if !self.integers.is_empty() {
-            column
-                .typed::<Int64Type>()
-                .write_batch(&self.integers, None, None)?;
+    fn encode(
+        self,
+        column: ColumnDescPtr,
+        properties: WriterPropertiesPtr,
+    ) -> Result<(Bytes, ColumnCloseResult)> {
+        let mut bytes = TrackedWrite::new(Vec::new());
+        let mut writer = get_column_writer(
+            column,
+            properties,
+            Box::new(SerializedPageWriter::new(&mut bytes)),
+        );
+        match &mut writer {
+            ColumnWriter::Int64ColumnWriter(writer) => {
+                _ = writer.write_batch(&self.integers, None, None)?
+            }
+            ColumnWriter::DoubleColumnWriter(writer) => {
+                _ = writer.write_batch(&self.floats, None, None)?
+            }
+            ColumnWriter::ByteArrayColumnWriter(writer) => self.write_texts(writer)?,
+            _ => unreachable!("no kind of column has another type"),
         }
-        if !self.floats.is_empty() {
-            column
-                .typed::<DoubleType>()
-                .write_batch(&self.floats, None, None)?;
-        }
+        let summary = writer.close()?;
+        Ok((bytes.into_inner()?.into(), summary))
+    }
+
+    fn write_texts(self, writer: &mut ColumnWriterImpl<'_, ByteArrayType>) -> Result<()> {
         let (text, mut end) = (ByteArray::from(self.text), 0);
         for lengths in self.lengths.chunks(TEXTS_AT_ONCE) {
             let next = |&length| {
@@ -115,9 +156,7 @@ impl Values {
                 text.slice(end - length, length)
             };
             let texts: Vec<_> = lengths.iter().map(next).collect();
-            column
-                .typed::<ByteArrayType>()
-                .write_batch(&texts, None, None)?;
+            writer.write_batch(&texts, None, None)?;
         }
         Ok(())
     }

@@ -11,8 +11,6 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// A larger table is turned into text on several threads, this many rows at a time.
 const ROWS_IN_BLOCK: usize = 1 << 14;
-/// One thread writes what they make, and could not keep up with more.
-const MOST_THREADS: usize = 4;
 
 /// Writes records as buffered lines.
 pub(crate) struct Lines<W> {
@@ -94,8 +92,7 @@ impl<W: Write> Lines<W> {
             &self.syntax.for_rows(rows),
             (0..rows.len()).step_by(ROWS_IN_BLOCK),
         );
-        let threads =
-            thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+        let threads = super::threads();
         thread::scope(|scope| {
             let spawn = |index| {
                 let (sender, blocks) = sync_channel(1);

@@ -203,3 +203,26 @@ fn parquet_has_typed_columns() {
         ]
     );
 }
+
+#[test]
+fn a_large_parquet_table_keeps_its_rows_together() {
+    use parquet::file::reader::SerializedFileReader;
+
+    let ids: Vec<_> = (0..40_000).map(|id| format!("n{id}")).collect();
+    let rows: Vec<_> = (0..)
+        .zip(&ids)
+        .map(|(at, id)| (id.as_str(), at, at as f64 + 0.5, 1))
+        .collect();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    write(&path, &levels(), &WriteOptions::default(), &scores(&rows));
+    let reader = SerializedFileReader::try_from(path.as_path()).unwrap();
+    let expected =
+        (0..ids.len()).map(|at| format!(r#"{{node: "n{at}", level: {at}, score: {at}.5}}"#));
+    assert!(
+        reader
+            .into_iter()
+            .map(|row| row.unwrap().to_string())
+            .eq(expected)
+    );
+}

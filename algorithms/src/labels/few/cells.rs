@@ -4,71 +4,15 @@
 //! own step to its total weight, which lets a double hold the sum whatever the weights.
 
 use std::array::from_fn;
-use std::ops::{Add, Sub};
 
+use super::count::Count;
+use super::gauge::Gauge;
 use crate::labels::precision::Precision;
 use crate::operators::diffuse::Outflow;
 use crate::operators::prefetch;
-use crate::operators::wide::{narrow, widen};
 
 /// The labels in a [`Line`].
 pub const LANES: usize = 4;
-
-/// A whole number of steps.
-pub trait Count: Copy + Default + Add<Output = Self> + Sub<Output = Self> + 'static {
-    /// A float that is precise enough to go with it.
-    type Float: bytemuck::Pod + Default + PartialEq + Into<f64> + Send + Sync;
-
-    /// The steps in 1. Sums up to 4 are exact.
-    const STEPS: f64;
-
-    fn float(value: f64) -> Self::Float;
-
-    /// Rounds toward zero, so that rounding keeps no echo alive.
-    fn of(steps: f64) -> Self;
-
-    fn to_f64(self) -> f64;
-}
-
-impl Count for f64 {
-    type Float = f32;
-    const STEPS: f64 = (1_u64 << 50) as f64;
-
-    #[inline(always)]
-    fn float(value: f64) -> f32 {
-        value as f32
-    }
-
-    #[inline(always)]
-    fn of(steps: f64) -> Self {
-        steps.trunc()
-    }
-
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self
-    }
-}
-
-impl Count for i128 {
-    type Float = f64;
-    const STEPS: f64 = (1_u128 << 100) as f64;
-
-    #[inline(always)]
-    fn float(value: f64) -> f64 {
-        value
-    }
-
-    #[inline(always)]
-    fn of(steps: f64) -> Self {
-        widen(steps)
-    }
-
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        narrow(self)
-    }
-}
 
 /// The scores of one line, before and after a change.
 pub type Change<C> = [[<C as Count>::Float; LANES]; 2];
@@ -83,9 +27,9 @@ pub struct Line<C: Count> {
     /// The steps that a score of 1 brings along a weight of 1: a power of two, or 0 without links.
     unit: C::Float,
     /// The score that one step makes.
-    step: C::Float,
+    pub step: C::Float,
     /// Each link rounds by up to a step; chasing less than this could go on for ever.
-    noise: f32,
+    pub noise: f32,
     pub is_seed: bool,
     is_touched: bool,
 }
@@ -186,10 +130,10 @@ impl<C: Count> Cells<C> {
         self.touch(slot);
         let lines = self.at_mut(slot);
         let fill = outflow.weight * lines[0].unit.into() / C::STEPS;
-        let starts_again = !(1.0 / 128.0..=1.0).contains(&fill);
+        let starts_again = !(1.0 / 32.0..=1.0).contains(&fill);
         if starts_again {
             const EXPONENT: u64 = 0x7ff << 52;
-            let unit = f64::from_bits((C::STEPS / 4.0 / outflow.weight).to_bits() & EXPONENT);
+            let unit = f64::from_bits((C::STEPS / 2.0 / outflow.weight).to_bits() & EXPONENT);
             lines[0].unit = C::float(if outflow.links == 0 { 0.0 } else { unit });
             for line in &mut *lines {
                 line.received = Default::default();
@@ -301,65 +245,5 @@ impl<C: Count> Open<'_, C> {
             changes.push([std::mem::replace(&mut line.told, new), new]);
         }
         true
-    }
-}
-
-/// What one node's scores are judged by. Nothing here branches, so that lanes go side by side.
-#[derive(Clone, Copy)]
-struct Gauge {
-    precision: Precision,
-    step: f64,
-    noise: f64,
-    band: f64,
-}
-
-/// Unlike `max`, this is one instruction.
-#[inline(always)]
-fn greater(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-impl Gauge {
-    #[inline(always)]
-    fn new<C: Count>(precision: Precision, lines: &[Line<C>]) -> Self {
-        let (step, mut most): (f64, _) = (lines[0].step.into(), [0.0; LANES]);
-        for line in lines {
-            most = from_fn(|lane| greater(most[lane], line.received[lane].to_f64().abs()));
-        }
-        let [a, b, c, d] = most;
-        Self {
-            precision,
-            step,
-            noise: lines[0].noise.into(),
-            band: precision.band(greater(greater(a, c), greater(b, d)) * step),
-        }
-    }
-
-    #[inline(always)]
-    fn scores<C: Count>(self, line: &Line<C>) -> [f64; LANES] {
-        from_fn(|lane| line.received[lane].to_f64() * self.step)
-    }
-
-    #[inline(always)]
-    fn is_off(self, score: f64, told: f64) -> bool {
-        ((score - told).abs() > greater(self.band, self.noise))
-            | self.precision.drains(score, told)
-            | self.precision.is_negligible(score, self.band) & (told != 0.0)
-    }
-
-    /// Scores go along with the one that is off, unless that could make them flicker.
-    #[inline(always)]
-    fn anew(self, score: f64, told: f64) -> f64 {
-        let goes_along = (told != 0.0) & ((score - told).abs() > self.noise);
-        let new = if goes_along | self.is_off(score, told) {
-            score
-        } else {
-            told
-        };
-        if self.precision.is_negligible(score, self.band) {
-            0.0
-        } else {
-            new
-        }
     }
 }

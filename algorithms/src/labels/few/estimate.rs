@@ -8,7 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Few;
-use super::cells::{self, Cells, Count};
+use super::cells::{self, Cells};
+use super::count::Count;
 use crate::Node;
 use crate::labels::precision::{LEAST_SCORE, Precision};
 use crate::labels::seeds::Seeds;

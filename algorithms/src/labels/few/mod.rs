@@ -5,10 +5,12 @@
 //! labels side by side and tells them together, so a link costs one visit to memory for them all.
 
 mod cells;
+mod count;
 mod estimate;
+mod gauge;
 mod news;
 
-pub use cells::Count;
+pub use count::Count;
 
 use super::precision::Precision;
 use super::rows::Scores;

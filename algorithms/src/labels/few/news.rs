@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Change, Count, Open};
+use super::cells::{Change, Open};
+use super::count::Count;
 use crate::Node;
 use crate::operators::Partition;
 
