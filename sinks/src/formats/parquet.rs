@@ -110,7 +110,7 @@ impl<W: Write + Send> Parquet<W> {
             }
             chunks
         });
-        drop(columns);
+
         chunks.sort_unstable_by_key(|chunk| chunk.0);
         let mut group = self.writer.next_row_group()?;
         for (_, chunk) in chunks {

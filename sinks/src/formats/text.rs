@@ -39,7 +39,7 @@ impl Syntax {
     fn for_rows(&self, rows: &Rows) -> Self {
         match *self {
             Self::Delimited(syntax) => Self::Delimited(Delimited {
-                is_all_plain: syntax.is_plain(rows.all_text()),
+                is_all_plain: rows.texts().all(|text| syntax.is_plain(text)),
                 ..syntax
             }),
             Self::Json(_) => self.clone(),

@@ -1,12 +1,11 @@
 //! Sorts changes a piece at a time, and merges the pieces. Neither step holds two copies of all.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
+use super::batch::ROWS_IN_BLOCK;
 use super::order::{compare_changes, first_digit};
 use super::{Rows, Schema, Value};
-
-const ROWS_IN_PIECE: usize = 1 << 16;
 
 /// Gathers changes into sorted pieces, for [`Rows::merge`].
 pub struct Pieces {
@@ -28,8 +27,8 @@ impl Pieces {
     /// See [`Rows::push`].
     #[inline]
     pub fn push(&mut self, values: &[Value<'_>], diff: i8) {
-        if self.open.len() == ROWS_IN_PIECE {
-            self.seal(Rows::with_room_for(&self.schema, [&self.open]));
+        if self.open.len() == ROWS_IN_BLOCK {
+            self.seal(self.open.successor(ROWS_IN_BLOCK));
         }
         self.open.push(values, diff);
     }
@@ -55,7 +54,8 @@ impl Rows {
         if batches.len() < 2 {
             return batches.pop().unwrap_or_else(|| Rows::new(schema));
         }
-        let mut merged = Rows::with_room_for(schema, &batches);
+        batches.sort_by_key(|batch| Reverse(batch.len()));
+        let mut merged = batches[0].successor(batches.iter().map(Rows::len).sum());
         let heads = batches.into_iter().map(|rows| Head::new(rows, schema.key));
         let mut others: BinaryHeap<_> = heads.collect();
         while let Some(mut head) = others.pop() {

@@ -181,7 +181,11 @@ impl Rows {
             tied.copy_from_slice(&sorted);
         }
         if !order.is_sorted_by_key(|&(_, index)| index) {
-            *self = self.permuted(order.iter().map(|&(_, index)| index));
+            let mut sorted = self.successor(self.len());
+            for run in order.chunk_by(|a, b| a.1 + 1 == b.1) {
+                sorted.append(self, run[0].1..run[0].1 + run.len());
+            }
+            *self = sorted;
         }
     }
 }

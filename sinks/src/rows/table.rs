@@ -1,5 +1,7 @@
 //! The current rows of a view, kept in memory.
 
+use std::cmp::Ordering;
+
 use super::order::{by_key, compare_keys};
 use super::{Row, Rows, Schema};
 
@@ -67,26 +69,35 @@ impl Table {
     fn settle(&mut self) {
         let key = self.schema.key;
         let pending = std::mem::replace(&mut self.pending, Rows::new(&self.schema));
-        let mut next = Rows::with_room_for(&self.schema, [&self.settled, &pending]);
-        let mut old = self.settled.iter().peekable();
-        for same_key in by_key(&pending, key).chunk_by(|a, b| a.0 == b.0) {
-            let latest = same_key
-                .iter()
-                .fold(0, |latest, &(_, index)| latest.max(index));
-            let change = pending.row(latest);
-            while let Some(&row) = old.peek() {
-                match compare_keys(row, change, key) {
-                    std::cmp::Ordering::Less => next.push_row(row),
-                    std::cmp::Ordering::Equal => {}
-                    std::cmp::Ordering::Greater => break,
-                }
-                old.next();
+        let next = self.settled.successor(self.settled.len());
+        let old = std::mem::replace(&mut self.settled, next);
+        let order = by_key(&pending, key);
+        let latest = |same_key: &[(u64, usize)]| {
+            let indexes = same_key.iter().map(|&(_, index)| index);
+            pending.row(indexes.fold(0, usize::max))
+        };
+        let mut changes = order.chunk_by(|a, b| a.0 == b.0).map(latest).peekable();
+        let mut keep = |row: Row<'_>| {
+            if row.diff() > 0 {
+                self.settled.push_row(row);
             }
-            if change.diff() > 0 {
-                next.push_row(change);
+        };
+        for part in old.into_parts() {
+            for row in part.iter() {
+                let mut order = Ordering::Less;
+                while order.is_lt()
+                    && let Some(change) = changes.next_if(|&change| {
+                        order = compare_keys(change, row, key);
+                        order.is_le()
+                    })
+                {
+                    keep(change);
+                }
+                if order.is_ne() {
+                    keep(row);
+                }
             }
         }
-        old.for_each(|row| next.push_row(row));
-        self.settled = next;
+        changes.for_each(keep);
     }
 }

@@ -127,6 +127,27 @@ fn a_table_is_the_sum_of_its_epochs() {
 }
 
 #[test]
+fn a_large_table_sorts_and_changes_across_its_blocks() {
+    let ids: Vec<_> = (0..140_000).map(|id| id.to_string()).collect();
+    let rows = |wanted: fn(usize) -> bool, diff| -> Vec<_> {
+        let ids = ids.iter().enumerate().filter(|&(at, _)| wanted(at));
+        ids.map(|(_, id)| (id.as_str(), id.as_str(), diff))
+            .collect()
+    };
+    let mut table = Table::new(components());
+    for mut epoch in [
+        rows(|at| at % 50 != 49, 1),
+        [rows(|at| at % 50 == 49, 1), rows(|at| at % 50 == 7, -1)].concat(),
+    ] {
+        epoch.rotate_left(1000);
+        let mut epoch = changes(&epoch);
+        epoch.sort(&components());
+        table.apply(epoch);
+    }
+    assert!(*table.rows() == changes(&rows(|at| at % 50 != 7, 1)));
+}
+
+#[test]
 fn rows_survive_serialisation() {
     let rows = scores(&[("é", -3, 0.1, -1), ("", i64::MAX, 1e-300, 1)]);
     let bytes = bincode::serialize(&rows).unwrap();
