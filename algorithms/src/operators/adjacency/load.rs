@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Adjacency, Link, LinkBatch, Span, Weight, Weights, position};
+use super::{Adjacency, Holes, Link, LinkBatch, Span, Weight, Weights, position};
 use crate::Node;
 use crate::operators::{Global, Local, prefetch};
 
@@ -15,6 +15,7 @@ impl<W: Weight> Adjacency<W> {
         mut merge: impl FnMut(Link<W>, W) -> W,
     ) -> Vec<Node> {
         assert_eq!(self.links, 0, "only an empty adjacency loads");
+        self.holes = Holes::default();
         self.scatter(batches);
         let mut seen = Global::new(0);
         let mut started = Vec::with_capacity(self.nodes().len());

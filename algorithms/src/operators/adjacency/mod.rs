@@ -1,5 +1,6 @@
 //! The links of one worker's nodes, contiguous for scans and changeable one at a time.
 
+mod holes;
 mod link;
 mod load;
 mod transit;
@@ -15,6 +16,7 @@ pub use transit::{LinkBatch, Links};
 
 use super::{Batch, Local, Partition, prefetch};
 use crate::Node;
+use holes::Holes;
 pub use weights::Weight;
 use weights::Weights;
 
@@ -41,13 +43,14 @@ fn position(at: usize) -> u32 {
 
 /// For each node of this worker, its neighbours and the summed weight to each, in no order.
 ///
-/// Lists share one arena. A list that outgrows its place moves to the end, and a full arena is
-/// compacted, so memory follows the live links.
+/// Lists share one arena. A list that outgrows its place moves to a hole or to the end, and a full
+/// arena is compacted, so memory follows the live links.
 pub struct Adjacency<W> {
     partition: Partition,
     spans: Local<Span>,
     neighbors: Vec<Node>,
     weights: Weights<W>,
+    holes: Holes,
     hubs: RefCell<HashMap<Node, HashMap<Node, u32>>>,
     links: usize,
 }
@@ -61,6 +64,7 @@ impl<W: Weight> Adjacency<W> {
             spans,
             neighbors: Vec::new(),
             weights: Weights::Uniform(W::default()),
+            holes: Holes::default(),
             hubs: RefCell::default(),
             links: 0,
         }
@@ -233,7 +237,10 @@ impl<W: Weight> Adjacency<W> {
         let (span, last) = (self.spans[node], self.spans[node].range().end);
         self.put(at, self.neighbors[last], self.weights.get(last));
         self.links -= 1;
-        if span.len as usize == LONGEST_SCANNED {
+        if span.len == 0 {
+            self.holes.add(span.start, span.capacity);
+            self.spans[node] = Span::default();
+        } else if span.len as usize == LONGEST_SCANNED {
             self.hubs.get_mut().remove(&node);
         } else if let Some(index) = self.hubs.get_mut().get_mut(&node) {
             index.insert(self.neighbors[at], at as u32 - span.start);
@@ -261,15 +268,13 @@ impl<W: Weight> Adjacency<W> {
 
     fn enlarge(&mut self, node: Node) {
         let len = self.spans[node].len;
-        let capacity = len + len / 4 + 2;
-        if self.neighbors.len() + capacity as usize > self.neighbors.capacity() {
-            self.compact(capacity as usize);
-        }
-        let (old, start) = (self.spans[node].range(), self.neighbors.len());
-        self.neighbors.resize(start + capacity as usize, 0);
+        let (capacity, hole) = self.holes.take(len + len / 8 + 2);
+        let start = hole.map_or_else(|| self.extend(capacity as usize), |start| start as usize);
+        let old = self.spans[node];
         (start..)
-            .zip(old)
+            .zip(old.range())
             .for_each(|(to, from)| self.put(to, self.neighbors[from], self.weights.get(from)));
+        self.holes.add(old.start, old.capacity);
         self.spans[node] = Span {
             start: position(start),
             len,
@@ -277,7 +282,18 @@ impl<W: Weight> Adjacency<W> {
         };
     }
 
+    /// Adds `room` at the end of the arena, and returns its start.
+    fn extend(&mut self, room: usize) -> usize {
+        if self.neighbors.len() + room > self.neighbors.capacity() {
+            self.compact(room);
+        }
+        let start = self.neighbors.len();
+        self.neighbors.resize(start + room, 0);
+        start
+    }
+
     fn compact(&mut self, room: usize) {
+        self.holes = Holes::default();
         // The term for nodes pays for the pass over them when few have links.
         let capacity = 2 * self.links + room + self.nodes().len();
         let neighbors = std::mem::replace(&mut self.neighbors, Vec::with_capacity(capacity));
