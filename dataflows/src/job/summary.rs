@@ -39,14 +39,18 @@ impl Tally {
     #[inline]
     fn add(&mut self, cluster: u64) {
         if cluster != self.run.0 {
-            *self.sizes.entry(self.run.0).or_default() += self.run.1;
-            self.run = (cluster, 0);
+            self.start_run(cluster);
         }
         self.run.1 += 1;
     }
 
+    fn start_run(&mut self, cluster: u64) {
+        let (ended, count) = std::mem::replace(&mut self.run, (cluster, 0));
+        *self.sizes.entry(ended).or_default() += count;
+    }
+
     fn into_sizes(mut self) -> Vec<u64> {
-        *self.sizes.entry(self.run.0).or_default() += self.run.1;
+        self.start_run(0);
         let mut sizes: Vec<_> = self.sizes.into_values().filter(|&size| size > 0).collect();
         sizes.sort_unstable();
         sizes

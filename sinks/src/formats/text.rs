@@ -10,7 +10,7 @@ use crate::{Column, Rows, Value};
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A larger table is turned into text on several threads, this many rows at a time.
-const ROWS_IN_BLOCK: usize = 1 << 14;
+const ROWS_AT_ONCE: usize = 1 << 14;
 
 /// Writes records as buffered lines.
 pub(crate) struct Lines<W> {
@@ -84,13 +84,13 @@ impl<W: Write> Lines<W> {
 
     /// Adds a line for each of `rows`.
     pub fn push_all(&mut self, rows: &Rows) -> io::Result<()> {
-        if rows.len() <= ROWS_IN_BLOCK {
+        if rows.len() <= ROWS_AT_ONCE {
             return rows.iter().try_for_each(|row| self.push(row.values()));
         }
         self.drain()?;
         let (syntax, starts) = (
             &self.syntax.for_rows(rows),
-            (0..rows.len()).step_by(ROWS_IN_BLOCK),
+            (0..rows.len()).step_by(ROWS_AT_ONCE),
         );
         let threads = super::threads();
         thread::scope(|scope| {
@@ -98,7 +98,7 @@ impl<W: Write> Lines<W> {
                 let (sender, blocks) = sync_channel(1);
                 let mut starts = starts.clone().skip(index).step_by(threads);
                 let encode = move |start: usize| {
-                    let (mut text, end) = (Vec::new(), rows.len().min(start + ROWS_IN_BLOCK));
+                    let (mut text, end) = (Vec::new(), rows.len().min(start + ROWS_AT_ONCE));
                     (start..end).for_each(|at| syntax.line(rows.row(at).values(), &mut text));
                     sender.send(text)
                 };

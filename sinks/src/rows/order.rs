@@ -107,11 +107,13 @@ fn compare_columns(a: Row<'_>, b: Row<'_>, columns: Range<usize>) -> Ordering {
         .unwrap_or(Ordering::Equal)
 }
 
-/// Each row's `(tag, index)`, in the order of their keys. Rows share a tag if they share a key.
-pub(super) fn by_key(rows: &Rows, key: usize) -> Vec<(u64, usize)> {
-    by_cells(0..rows.len(), key, |index, column| {
-        rows.row(index).get(column)
-    })
+/// The `(tag, index)` of the rows at `indexes`, in the order of their keys. Rows share a tag if they share a key.
+pub(super) fn by_key(
+    rows: &Rows,
+    indexes: impl Iterator<Item = usize>,
+    key: usize,
+) -> Vec<(u64, usize)> {
+    by_cells(indexes, key, |index, column| rows.row(index).get(column))
 }
 
 /// The indexes of `count` ids, in the order of [`compare_ids`].
@@ -172,9 +174,7 @@ impl Rows {
                 tied.sort_by(compare);
                 continue;
             }
-            let mut sorted = by_cells(tied.iter().map(|entry| entry.1), key, |index, column| {
-                self.row(index).get(column)
-            });
+            let mut sorted = by_key(self, tied.iter().map(|entry| entry.1), key);
             for same_key in sorted.chunk_by_mut(|a, b| a.0 == b.0) {
                 same_key.sort_by_key(|&(_, index)| self.row(index).diff());
             }

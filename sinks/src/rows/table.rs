@@ -71,7 +71,7 @@ impl Table {
         let pending = std::mem::replace(&mut self.pending, Rows::new(&self.schema));
         let next = self.settled.successor(self.settled.len());
         let old = std::mem::replace(&mut self.settled, next);
-        let order = by_key(&pending, key);
+        let order = by_key(&pending, 0..pending.len(), key);
         let latest = |same_key: &[(u64, usize)]| {
             let indexes = same_key.iter().map(|&(_, index)| index);
             pending.row(indexes.fold(0, usize::max))

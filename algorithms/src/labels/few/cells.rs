@@ -4,6 +4,7 @@
 //! own step to its total weight, which lets a double hold the sum whatever the weights.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use super::count::Count;
 use super::gauge::Gauge;
@@ -43,7 +44,7 @@ impl<C: Count> Line<C> {
 }
 
 pub struct Cells<C: Count> {
-    precision: Precision,
+    pub precision: Precision,
     lines: Vec<Line<C>>,
     /// Lines for each node.
     width: usize,
@@ -80,7 +81,8 @@ impl<C: Count> Cells<C> {
             }
             (self.lines, self.width) = (wider, width);
         } else if slots * self.width > 2 * self.lines.capacity() {
-            self.lines.reserve_exact((slots + slots / 16) * self.width);
+            self.lines
+                .reserve_exact((slots + slots / 16) * self.width - self.lines.len());
         }
         self.lines.resize(slots * self.width, Line::default());
     }
@@ -88,13 +90,13 @@ impl<C: Count> Cells<C> {
     /// The lines of a slot; none if there is no room for it yet.
     #[inline(always)]
     pub fn at(&self, slot: usize) -> &[Line<C>] {
-        let lines = self.lines.get(slot * self.width..(slot + 1) * self.width);
+        let lines = self.lines.get(lines_of(slot, self.width));
         lines.unwrap_or_default()
     }
 
     #[inline(always)]
     pub fn at_mut(&mut self, slot: usize) -> &mut [Line<C>] {
-        &mut self.lines[slot * self.width..(slot + 1) * self.width]
+        &mut self.lines[lines_of(slot, self.width)]
     }
 
     #[inline(always)]
@@ -149,6 +151,11 @@ impl<C: Count> Cells<C> {
     }
 }
 
+#[inline(always)]
+fn lines_of(slot: usize, width: usize) -> Range<usize> {
+    slot * width..slot * width + width
+}
+
 /// Starts loading a slot. The processor follows on from its first two lines.
 #[inline(always)]
 fn prefetch_slot<C: Count>(lines: &[Line<C>], slot: usize, width: usize) {
@@ -166,7 +173,7 @@ pub struct Open<'a, C: Count> {
 impl<C: Count> Open<'_, C> {
     #[inline(always)]
     fn at_mut(&mut self, slot: usize) -> &mut [Line<C>] {
-        &mut self.lines[slot * self.width..][..self.width]
+        &mut self.lines[lines_of(slot, self.width)]
     }
 
     #[inline(always)]

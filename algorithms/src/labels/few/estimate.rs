@@ -46,7 +46,8 @@ impl<C: Count> Few<C> {
     /// Estimates the lanes from the `first` on.
     async fn sweep<const LANES: usize>(&mut self, first: usize, wiring: &Wiring, seeds: &Seeds) {
         let partition = self.peers.partition();
-        let Precision { decay, tolerance } = self.precision;
+        let precision = self.cells.precision;
+        let Precision { decay, tolerance } = precision;
         let mut current = Vec::with_capacity(self.cells.slots() * LANES);
         for slot in 0..self.cells.slots() {
             let lines = self.cells.at(slot);
@@ -83,9 +84,9 @@ impl<C: Count> Few<C> {
             let strongest = scores
                 .iter()
                 .fold(0_f32, |most, score| most.max(score.abs()));
-            let band = self.precision.band(strongest.into());
+            let band = precision.band(strongest.into());
             let is_faint =
-                |score: f64| score.abs() < LEAST_SCORE || self.precision.is_negligible(score, band);
+                |score: f64| score.abs() < LEAST_SCORE || precision.is_negligible(score, band);
             *scores = scores.map(|score| if is_faint(score.into()) { 0.0 } else { score });
         }
         let all = self.peers.share(Arc::new(Shared(current))).await;

@@ -30,7 +30,6 @@ const TRIFLE: usize = 100;
 
 pub struct Few<C: Count> {
     peers: Peers,
-    precision: Precision,
     cells: Cells<C>,
     /// The label in each lane.
     lanes: Vec<Option<Channel>>,
@@ -42,7 +41,6 @@ pub struct Few<C: Count> {
 impl<C: Count> Few<C> {
     pub fn new(peers: Peers, precision: Precision) -> Self {
         Self {
-            precision,
             cells: Cells::new(precision),
             lanes: Vec::new(),
             moved: NodeSet::new(peers.partition()),

@@ -70,6 +70,13 @@ impl Clusters {
         self.outlines.prefetch(cluster);
     }
 
+    /// Starts loading all that [`Self::add`] writes to.
+    #[inline]
+    pub fn prefetch_whole(&self, cluster: Node) {
+        self.prefetch(cluster);
+        self.prefetch_outline(cluster);
+    }
+
     /// Makes room for this many more clusters.
     pub fn expect(&mut self, more: usize) {
         self.stats.cover((self.count + more) as Node);

@@ -230,8 +230,7 @@ impl Mover {
             }
             if let Some(near) = bids.get(at + 6).map(proposal) {
                 for cluster in [near.from, near.to] {
-                    board.clusters.prefetch(cluster);
-                    board.clusters.prefetch_outline(cluster);
+                    board.clusters.prefetch_whole(cluster);
                 }
             }
             let proposal = proposal(bid);
@@ -290,8 +289,7 @@ impl Mover {
         for corrections in self.peers.pooled(corrections).await.lists() {
             for (at, &(cluster, weight)) in corrections.iter().enumerate() {
                 if let Some(&(later, _)) = corrections.get(at + 8) {
-                    board.clusters.prefetch(later);
-                    board.clusters.prefetch_outline(later);
+                    board.clusters.prefetch_whole(later);
                 }
                 board.clusters.add(cluster, Stats::inside(weight));
             }

@@ -158,13 +158,10 @@ impl Tier {
     ) {
         for (at, &(node, change, inner)) in changes.iter().enumerate() {
             let later = changes.get(at + 8).map_or(node, |later| later.0);
-            self.group_stats.prefetch(self.groups.cluster[later]);
-            self.group_stats
-                .prefetch_outline(self.groups.cluster[later]);
+            self.group_stats.prefetch_whole(self.groups.cluster[later]);
             self.group_stats.add(self.groups.cluster[node], change);
             if let Some(clusters) = &mut clusters {
-                clusters.prefetch(self.labels.cluster[later]);
-                clusters.prefetch_outline(self.labels.cluster[later]);
+                clusters.prefetch_whole(self.labels.cluster[later]);
                 clusters.add(self.labels.cluster[node], Stats { inner, ..change });
             }
         }
